@@ -1,0 +1,18 @@
+/** The most records in one request, or in what a stage makes of one. */
+export const MAX_RECORDS = 250_000;
+
+/** The most values inside one another, counting the outermost. */
+export const MAX_DEPTH = 32;
+
+/** The most bytes that repairs and stages may grow one payload to. */
+export const MAX_PAYLOAD_BYTES = 32 * 1024 * 1024;
+
+/** Bytes that cannot be decoded, or that nest too deep. The message says where and why. */
+export class Malformed extends Error {}
+
+/** More records or bytes than the limits allow. */
+export class TooLarge extends Error {}
+
+export const tooManyRecords = (): TooLarge => new TooLarge(`more than ${MAX_RECORDS} records in one request`);
+
+export const TOO_DEEP = `values are nested more than ${MAX_DEPTH} deep`;

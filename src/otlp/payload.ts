@@ -1,0 +1,116 @@
+import { Cursor } from './cursor.ts';
+import { indexRecords, type RecordIndex } from './record-index.ts';
+import type { Signal } from './schema.ts';
+import { SpliceSize, splice } from './splice.ts';
+
+/** Record positions within one payload, ascending and without repeats. */
+export type Positions = Uint32Array;
+
+/**
+ * Records of one signal, as validated OTLP protobuf. Immutable. Selecting records copies nothing, and neither the
+ * index nor the spliced bytes are made before somebody asks for them.
+ *
+ * The bytes are always clean: well formed, valid UTF-8, no singular field or attribute key twice, ids of the right
+ * length, and the children of each container adjacent. Bytes from outside become a payload only through a decoder.
+ */
+export class Payload {
+  private constructor(
+    readonly signal: Signal,
+    readonly count: number,
+    private encoded: Uint8Array | undefined,
+    private indexed: RecordIndex | undefined,
+    private readonly selection: Positions | undefined,
+  ) {}
+
+  /** Wraps bytes that are known to be clean and to hold exactly `count` records. */
+  static trusted(signal: Signal, bytes: Uint8Array, count: number): Payload {
+    return new Payload(signal, count, bytes, undefined, undefined);
+  }
+
+  /** The resources of several payloads of one signal, one after another. */
+  static concat(payloads: readonly Payload[]): Payload {
+    if (payloads.length === 1) return payloads[0];
+    const bytes = new Uint8Array(payloads.reduce((sum, payload) => sum + payload.bytes.length, 0));
+    let at = 0;
+    let count = 0;
+    for (const payload of payloads) {
+      bytes.set(payload.bytes, at);
+      at += payload.bytes.length;
+      count += payload.count;
+    }
+    return Payload.trusted(payloads[0].signal, bytes, count);
+  }
+
+  /** An OTLP export request that holds these records and no others. */
+  get bytes(): Uint8Array {
+    this.encoded ??= splice(this.index, this.cursor(), this.size);
+    return this.encoded;
+  }
+
+  /** The length of `bytes`, or a few bytes more, found without splicing. */
+  get size(): number {
+    if (this.encoded) return this.encoded.length;
+    const size = new SpliceSize(this.index);
+    for (const cursor = this.cursor(); cursor.next(); ) size.add(cursor);
+    return size.total;
+  }
+
+  /** Of all the records that this payload was selected from. */
+  get index(): RecordIndex {
+    this.indexed ??= indexRecords(this.signal, this.encoded as Uint8Array, this.count);
+    return this.indexed;
+  }
+
+  /** A cursor before the first record. */
+  cursor(): Cursor {
+    return new Cursor(this.index, this.selection, this.count);
+  }
+
+  /** The positions of the records that pass `test`. */
+  positions(test: (cursor: Cursor) => boolean): Positions {
+    const found = new Uint32Array(this.count);
+    let count = 0;
+    for (const cursor = this.cursor(); cursor.next(); ) if (test(cursor)) found[count++] = cursor.position;
+    return count === found.length ? found : found.subarray(0, count);
+  }
+
+  select(positions: Positions): Payload {
+    return positions.length === this.count ? this : this.pick(positions);
+  }
+
+  private pick(positions: Positions): Payload {
+    const { selection } = this;
+    const chosen = selection ? positions.map((position) => selection[position]) : positions;
+    return new Payload(this.signal, positions.length, undefined, this.index, chosen);
+  }
+
+  filter(test: (cursor: Cursor) => boolean): Payload {
+    return this.select(this.positions(test));
+  }
+
+  /** The records from `start` up to, and not including, `end`. */
+  slice(start: number, end = this.count): Payload {
+    return this.pick(Uint32Array.from({ length: end - start }, (_, offset) => start + offset));
+  }
+
+  /** Cuts at record boundaries into pieces of at most `maxBytes`. Records that fit in none are only counted. */
+  split(maxBytes: number): { pieces: Payload[]; oversized: number } {
+    if (this.size <= maxBytes) return { pieces: [this], oversized: 0 };
+    const pieces: Payload[] = [];
+    const size = new SpliceSize(this.index);
+    let oversized = 0;
+    let start = 0;
+    for (const cursor = this.cursor(); cursor.next(); ) {
+      if (size.add(cursor) <= maxBytes) continue;
+      if (cursor.position > start) pieces.push(this.slice(start, cursor.position));
+      start = cursor.position;
+      size.reset();
+      if (size.add(cursor) <= maxBytes) continue;
+      oversized++;
+      start++;
+      size.reset();
+    }
+    if (start < this.count) pieces.push(this.slice(start));
+    return { pieces, oversized };
+  }
+}

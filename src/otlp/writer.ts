@@ -1,0 +1,152 @@
+import { MAX_PAYLOAD_BYTES, TooLarge } from './limits.ts';
+import { LENGTH, tagOf, varintSize } from './wire.ts';
+
+const encoder = new TextEncoder();
+
+/** Below this many bytes a loop copies faster than a view and `set`. */
+const SHORT = 24;
+
+/** The most that a write may reserve beyond what it uses. */
+const SLACK = 16;
+
+/** Appends protobuf to a buffer that grows up to `limit` bytes, past which it throws `TooLarge`. */
+export class Writer {
+  bytes: Uint8Array;
+  view: DataView;
+  length = 0;
+
+  constructor(
+    capacity = 256,
+    readonly limit = MAX_PAYLOAD_BYTES,
+  ) {
+    this.bytes = new Uint8Array(Math.min(capacity, limit) + SLACK);
+    this.view = new DataView(this.bytes.buffer);
+  }
+
+  /** Makes room for `count` more bytes. It may replace `bytes` and `view`. */
+  reserve(count: number): void {
+    if (this.length + count > this.bytes.length) this.grow(this.length + count);
+  }
+
+  private grow(needed: number): void {
+    if (needed > this.limit + SLACK) throw new TooLarge(`the data grows past ${this.limit} bytes`);
+    const bytes = new Uint8Array(Math.min(Math.max(needed, this.bytes.length * 2), this.limit + SLACK));
+    bytes.set(this.bytes.subarray(0, this.length));
+    this.bytes = bytes;
+    this.view = new DataView(bytes.buffer);
+  }
+
+  /** An unsigned 32-bit varint. */
+  varint(value: number): this {
+    this.reserve(5);
+    this.length = putVarint(this.bytes, this.length, value);
+    return this;
+  }
+
+  varint64(value: bigint): this {
+    let rest = BigInt.asUintN(64, value);
+    this.reserve(10);
+    for (; rest > 0xffffffffn; rest >>= 7n) this.bytes[this.length++] = Number(rest & 0x7fn) | 0x80;
+    this.length = putVarint(this.bytes, this.length, Number(rest));
+    return this;
+  }
+
+  tag(number: number, wireType: number): this {
+    return this.varint(tagOf(number, wireType));
+  }
+
+  fixed32(value: number): this {
+    this.reserve(4);
+    this.view.setUint32(this.length, value, true);
+    this.length += 4;
+    return this;
+  }
+
+  fixed64(value: bigint): this {
+    this.reserve(8);
+    this.view.setBigUint64(this.length, value, true);
+    this.length += 8;
+    return this;
+  }
+
+  double(value: number): this {
+    this.reserve(8);
+    this.view.setFloat64(this.length, value, true);
+    this.length += 8;
+    return this;
+  }
+
+  raw(source: Uint8Array, start = 0, end = source.length): this {
+    this.reserve(end - start);
+    const { bytes } = this;
+    if (end - start < SHORT) for (let i = start, at = this.length; i < end; ) bytes[at++] = source[i++];
+    else bytes.set(source.subarray(start, end), this.length);
+    this.length += end - start;
+    return this;
+  }
+
+  /** A whole length-delimited field. */
+  bytesField(number: number, source: Uint8Array, start = 0, end = source.length): this {
+    return this.tag(number, LENGTH)
+      .varint(end - start)
+      .raw(source, start, end);
+  }
+
+  /** A whole string field. Half a surrogate pair is written as U+FFFD. */
+  stringField(number: number, text: string): this {
+    const mark = this.begin(number, text.length);
+    this.reserve(text.length);
+    const { bytes, length } = this;
+    let ascii = 0;
+    if (text.length < 4 * SHORT) {
+      for (; ascii < text.length && text.charCodeAt(ascii) < 0x80; ascii++)
+        bytes[length + ascii] = text.charCodeAt(ascii);
+      this.length += ascii;
+    }
+    if (ascii < text.length) {
+      const { read, written } = encoder.encodeInto(text.slice(ascii), bytes.subarray(this.length));
+      this.length += written;
+      if (ascii + read < text.length) this.raw(encoder.encode(text.slice(ascii + read)));
+    }
+    return this.end(mark);
+  }
+
+  /**
+   * Opens a length-delimited field, to be closed by `end` with the mark returned here. A good guess at the
+   * length saves moving the content afterwards; the bytes are the same either way.
+   */
+  begin(number: number, expectedLength = 0): number {
+    const width = varintSize(expectedLength);
+    this.tag(number, LENGTH).reserve(width);
+    const mark = this.length;
+    this.bytes[mark] = width;
+    this.length += width;
+    return mark;
+  }
+
+  end(mark: number): this {
+    const reserved = this.bytes[mark];
+    const length = this.length - mark - reserved;
+    const width = varintSize(length);
+    if (width !== reserved) {
+      this.reserve(width - reserved);
+      this.bytes.copyWithin(mark + width, mark + reserved, this.length);
+      this.length += width - reserved;
+    }
+    putVarint(this.bytes, mark, length);
+    return this;
+  }
+
+  /** What was written, as a view of the buffer. */
+  finish(): Uint8Array {
+    return this.bytes.subarray(0, this.length);
+  }
+}
+
+function putVarint(bytes: Uint8Array, start: number, value: number): number {
+  let at = start;
+  let rest = value >>> 0;
+  for (; rest >= 0x80; rest >>>= 7) bytes[at++] = rest | 0x80;
+  bytes[at] = rest;
+  return at + 1;
+}
