@@ -1,0 +1,34 @@
+import { Payload } from '../otlp/payload.ts';
+import { SIGNALS } from '../otlp/schema.ts';
+
+/** One delivery's records: at most one payload per signal, and none of them empty. */
+export type Event = readonly Payload[];
+
+export function countRecords(event: Event): number {
+  let count = 0;
+  for (const payload of event) count += payload.count;
+  return count;
+}
+
+export function sizeOf(event: Event): number {
+  let size = 0;
+  for (const payload of event) size += payload.size;
+  return size;
+}
+
+/** Changes each payload. One that comes back empty or undefined is left out. */
+export function mapPayloads(event: Event, change: (payload: Payload) => Payload | undefined): Event {
+  const changed: Payload[] = [];
+  for (const payload of event) {
+    const result = change(payload);
+    if (result && result.count > 0) changed.push(result);
+  }
+  return changed;
+}
+
+/** Joins payloads of any signals into one event, keeping their order. */
+export function merge(payloads: readonly Payload[]): Event {
+  if (payloads.length === 1) return payloads[0].count > 0 ? payloads : [];
+  const groups = SIGNALS.map((signal) => payloads.filter((payload) => payload.signal === signal && payload.count > 0));
+  return groups.filter((group) => group.length > 0).map(Payload.concat);
+}

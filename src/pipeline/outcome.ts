@@ -1,0 +1,56 @@
+/** How a delivery ended. Outcomes are plain values, because an error loses its class between Worker and object. */
+import type { Event } from './event.ts';
+
+export interface Delivered {
+  readonly kind: 'delivered';
+  /** Records that the topology meant to deliver and could not, such as one too large for its destination. */
+  readonly leftOut: number;
+  readonly warnings: readonly string[];
+}
+
+export interface Failure {
+  /** `retry`: the same data may succeed later. `reject`: it never will. */
+  readonly kind: 'retry' | 'reject';
+  /** Goes to the client, who may be anyone: it names no address and quotes no destination. */
+  readonly message: string;
+  /** Goes to the operator alone, with resolved variables masked. */
+  readonly detail?: string;
+  /** The destination's own `Retry-After`. */
+  readonly afterMs?: number;
+  /** From a sink that accepted part of the event: the part that it did not. */
+  readonly remaining?: Event;
+}
+
+export type Outcome = Delivered | Failure;
+
+export const DELIVERED: Delivered = { kind: 'delivered', leftOut: 0, warnings: [] };
+
+type Extras = Omit<Failure, 'kind' | 'message'>;
+
+export const retry = (message: string, extras?: Extras): Failure => ({ kind: 'retry', message, ...extras });
+
+export const reject = (message: string, extras?: Extras): Failure => ({ kind: 'reject', message, ...extras });
+
+const RANK = { delivered: 0, reject: 1, retry: 2 } as const;
+
+/** Retry outranks reject, which outranks delivered. */
+export const worse = <T extends Outcome>(a: T, b: T): T => (RANK[b.kind] > RANK[a.kind] ? b : a);
+
+function join(a: Outcome, b: Outcome, count: (a: number, b: number) => number): Outcome {
+  if (a === DELIVERED) return b;
+  if (b === DELIVERED) return a;
+  if (a.kind !== 'delivered' || b.kind !== 'delivered') return worse(a, b);
+  return {
+    kind: 'delivered',
+    leftOut: count(a.leftOut, b.leftOut),
+    warnings: [...new Set([...a.warnings, ...b.warnings])],
+  };
+}
+
+/** For branches that were each given the same records. */
+export const ofBranches = (a: Outcome, b: Outcome): Outcome => join(a, b, Math.max);
+
+/** For parts that were each given other records. */
+export const ofParts = (a: Outcome, b: Outcome): Outcome => join(a, b, (x, y) => x + y);
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
