@@ -1,0 +1,137 @@
+import * as z from 'zod';
+import type { DataPoint, Item, KeyValue, LogRecord, MetricInfo, Resource, Scope, Span } from '../otlp/model.ts';
+import { items } from '../otlp/objects.ts';
+import type { Payload } from '../otlp/payload.ts';
+import { sink } from '../pipeline/component.ts';
+import { hex, timestamp, valueJson } from './plain-json.ts';
+
+const spec = z.strictObject({
+  verbosity: z
+    .enum(['basic', 'normal', 'detailed'])
+    .default('normal')
+    .describe('`basic` prints counts, `normal` a line per record, and `detailed` adds resources, ids and span events.'),
+});
+
+export default sink({
+  summary: 'Prints records on the console.',
+  spec,
+  create({ verbosity }, { print }) {
+    return {
+      async send(event) {
+        for (const payload of event) {
+          if (verbosity === 'basic') print(summary(payload));
+          else for (const line of lines(payload, verbosity === 'detailed')) print(line);
+        }
+        return undefined;
+      },
+    };
+  },
+});
+
+const NOUNS = { logs: 'log record', metrics: 'data point', traces: 'span' } as const;
+
+const summary = ({ signal, count, bytes }: Payload): string =>
+  `${count} ${NOUNS[signal]}${count === 1 ? '' : 's'}, ${bytes.length} bytes`;
+
+const words = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' ');
+
+const pairs = (list: readonly KeyValue[]): string => list.map((a) => `${a.key}=${valueJson(a.value)}`).join(' ');
+
+const time = (unixNanos: bigint): string | false => unixNanos > 0n && `${timestamp(unixNanos).slice(0, 23)}Z`;
+
+const id = (name: string, bytes: Uint8Array): string | false => bytes.length > 0 && `${name}=${hex(bytes)}`;
+
+/** It is repeated on every line. */
+const MAX_SERVICE_LENGTH = 64;
+
+function* lines(payload: Payload, detailed: boolean): Generator<string> {
+  let resource: Resource | undefined;
+  let scope: Scope | undefined;
+  let service: string | undefined;
+  for (const item of items(payload)) {
+    if (item.resource !== resource) {
+      resource = item.resource;
+      const name = resource.attributes.find(({ key }) => key === 'service.name')?.value?.string_value;
+      service = name && `[${name.slice(0, MAX_SERVICE_LENGTH)}]`;
+      if (detailed) yield words('resource', pairs(resource.attributes));
+    }
+    if (detailed && item.scope !== scope) {
+      scope = item.scope;
+      yield words('  scope', scope.name, scope.version, pairs(scope.attributes));
+    }
+    if (!detailed) yield headline(item, service);
+    else {
+      yield `    ${headline(item, undefined)}`;
+      for (const line of details(item)) if (line) yield `      ${line}`;
+    }
+  }
+}
+
+function headline(item: Item, service: string | undefined): string {
+  if (item.signal === 'logs') return logLine(item.record, service);
+  return item.signal === 'traces' ? spanLine(item.span, service) : pointLine(item.metric, item.datapoint, service);
+}
+
+const LEVELS = ['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR', 'FATAL'];
+
+function logLine(record: LogRecord, service: string | undefined): string {
+  const { body } = record;
+  return words(
+    time(record.time_unix_nano || record.observed_time_unix_nano),
+    'log',
+    service,
+    record.severity_text || LEVELS[(record.severity_number - 1) >> 2],
+    record.event_name,
+    body && (body.string_value ?? valueJson(body)),
+    pairs(record.attributes),
+  );
+}
+
+const STATUS_ERROR = 2;
+
+function spanLine(span: Span, service: string | undefined): string {
+  const nanos = span.end_time_unix_nano - span.start_time_unix_nano;
+  return words(
+    time(span.start_time_unix_nano),
+    'span',
+    service,
+    span.name,
+    nanos >= 0n && `${Number(nanos / 1000n) / 1000}ms`,
+    span.status?.code === STATUS_ERROR && words('ERROR', span.status.message),
+    pairs(span.attributes),
+  );
+}
+
+function pointLine(metric: MetricInfo, point: DataPoint, service: string | undefined): string {
+  const value =
+    'count' in point
+      ? words(`count=${point.count}`, point.sum !== undefined && `sum=${point.sum}`)
+      : String(point.as_int ?? point.as_double ?? '');
+  return words(
+    time(point.time_unix_nano),
+    metric.kind,
+    service,
+    metric.name,
+    value,
+    metric.unit,
+    pairs(point.attributes),
+  );
+}
+
+function details(item: Item): string[] {
+  if (item.signal === 'logs') return [words(id('trace', item.record.trace_id), id('span', item.record.span_id))];
+  if (item.signal === 'traces') {
+    const { trace_id, span_id, parent_span_id, events, links } = item.span;
+    return [
+      words(id('trace', trace_id), id('span', span_id), id('parent', parent_span_id)),
+      ...events.map((event) => words('event', time(event.time_unix_nano), event.name, pairs(event.attributes))),
+      ...links.map((link) =>
+        words('link', id('trace', link.trace_id), id('span', link.span_id), pairs(link.attributes)),
+      ),
+    ];
+  }
+  const point = item.datapoint;
+  if ('quantile_values' in point) return [point.quantile_values.map((q) => `q${q.quantile}=${q.value}`).join(' ')];
+  if (!('explicit_bounds' in point)) return [];
+  return [point.bucket_counts.map((count, i) => `≤${point.explicit_bounds[i] ?? '∞'}: ${count}`).join(', ')];
+}

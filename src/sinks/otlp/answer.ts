@@ -1,0 +1,67 @@
+/** An OTLP backend's answer of success, which may still say that it rejected some records. */
+import protobuf from 'protobufjs/minimal.js';
+import type { Payload } from '../../otlp/payload.ts';
+import { LENGTH, tagOf, VARINT } from '../../otlp/wire.ts';
+import type { Call } from '../../pipeline/component.ts';
+import { type Failure, retry } from '../../pipeline/outcome.ts';
+import { type Answer, excerpt, jsonOf } from '../http-answer.ts';
+
+interface PartialSuccess {
+  rejected: number;
+  message: string;
+}
+
+/** An answer no longer than this holds at most an empty `partial_success`, which is what the Collector sends. */
+const EMPTY_BYTES = 2;
+
+const PARTIAL_SUCCESS = tagOf(1, LENGTH);
+const REJECTED = tagOf(1, VARINT);
+const ERROR_MESSAGE = tagOf(2, LENGTH);
+
+export function readExportAnswer(answer: Answer, records: Payload, call: Call): Failure | undefined {
+  if (answer.body.length <= EMPTY_BYTES) return undefined;
+  const opening = excerpt(answer.body);
+  if (/^<(!doctype html|html)/i.test(opening)) {
+    return retry('the destination does not speak OTLP', { detail: 'it answered with a web page (check the address)' });
+  }
+  const json = jsonOf(answer);
+  const { rejected, message } = json === undefined ? fromProtobuf(answer.body) : fromJson(json);
+  const words = excerpt(message);
+  if (rejected >= 1) {
+    const why = words ? `the destination rejected records: ${words}` : 'the destination rejected records';
+    call.leaveOut('rejected_by_destination', Math.min(Math.floor(rejected), records.count), why);
+  } else if (words) call.warn(`the destination warns: ${words}`);
+  return undefined;
+}
+
+/** The status has said that the data was accepted, so a body such as `accepted` is no failure. */
+function fromProtobuf(body: Uint8Array): PartialSuccess {
+  const found = { rejected: 0, message: '' };
+  const reader = new protobuf.Reader(body);
+  try {
+    while (reader.pos < reader.len) {
+      const outer = reader.uint32();
+      if (outer !== PARTIAL_SUCCESS) {
+        reader.skipType(outer & 7);
+        continue;
+      }
+      for (const end = reader.uint32() + reader.pos; reader.pos < end; ) {
+        const tag = reader.uint32();
+        if (tag === REJECTED) found.rejected = reader.int32();
+        else if (tag === ERROR_MESSAGE) found.message = reader.string();
+        else reader.skipType(tag & 7);
+      }
+    }
+    return found;
+  } catch {
+    return found;
+  }
+}
+
+function fromJson(json: unknown): PartialSuccess {
+  const field = (object: unknown, name: RegExp): unknown =>
+    Object.entries(object ?? {}).find(([key]) => name.test(key))?.[1];
+  const partial = field(json, /^partial_?success$/i);
+  const message = field(partial, /^error_?message$/i);
+  return { rejected: Number(field(partial, /^rejected/)), message: typeof message === 'string' ? message : '' };
+}
