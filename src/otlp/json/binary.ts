@@ -1,0 +1,82 @@
+/** Ids and bytes values. Each function appends the bytes to `out`, or returns false and leaves both ends anywhere. */
+import type { Writer } from '../writer.ts';
+import type { NumberReader } from './numbers.ts';
+import { type JsonReader, OBJECT, STRING } from './reader.ts';
+import { HEX } from './strings.ts';
+
+const PADDING = 0x3d;
+const LETTERS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789';
+
+/** The value of a digit of either base64 alphabet by its byte, or -1. */
+const BASE64 = Int8Array.from({ length: 256 }, (_, byte) =>
+  Math.max(...['+/', '-_'].map((rest) => (LETTERS + rest).indexOf(String.fromCharCode(byte)))),
+);
+
+/** Hex or base64 of `length` bytes, or the empty string. */
+export function copyId(json: JsonReader, out: Writer, length: number): boolean {
+  if (json.peek() !== STRING) return false;
+  const closing = json.at + 1 + 2 * length;
+  out.reserve(length);
+  if (closing < json.end && json.bytes[closing] === STRING && putHex(json.bytes, json.at + 1, out, length)) {
+    json.at = closing + 1;
+    return true;
+  }
+  const start = out.length;
+  json.copyString(out);
+  const text = out.bytes.subarray(start, out.length);
+  // Hex of another length is a wrong id, even where it would pass for base64 without padding.
+  if (text.every((byte) => HEX[byte] >= 0)) {
+    out.length = start;
+    return text.length === 0 || (text.length === 2 * length && putHex(text, 0, out, length));
+  }
+  return decodeBase64(out, start) && out.length === start + length;
+}
+
+function putHex(text: Uint8Array, start: number, out: Writer, length: number): boolean {
+  const { bytes, length: to } = out;
+  let all = 0;
+  for (let i = 0; i < length; i++) {
+    const byte = (HEX[text[start + 2 * i]] << 4) | HEX[text[start + 2 * i + 1]];
+    bytes[to + i] = byte;
+    all |= byte;
+  }
+  if (all >= 0) out.length += length;
+  return all >= 0;
+}
+
+/** Base64, or the `{"0":104,"1":105}` that older JavaScript SDKs make of a `Uint8Array`. */
+export function copyBytes(json: JsonReader, numbers: NumberReader, out: Writer): boolean {
+  const start = out.length;
+  if (json.peek() === STRING) {
+    json.copyString(out);
+    return decodeBase64(out, start);
+  }
+  if (json.peek() !== OBJECT) return false;
+  for (let more = json.enter(OBJECT); more; more = json.next(OBJECT)) {
+    if (json.key() !== String(out.length - start)) return false;
+    if (!numbers.integer(false) || numbers.value < 0 || numbers.value > 0xff) return false;
+    out.reserve(1);
+    out.bytes[out.length++] = numbers.low;
+  }
+  return true;
+}
+
+/** Replaces the text from `start` on with the bytes that it stands for. Padding is optional. */
+function decodeBase64(out: Writer, start: number): boolean {
+  const { bytes } = out;
+  let end = out.length;
+  while (end > start && end > out.length - 2 && bytes[end - 1] === PADDING) end--;
+  if ((end - start) % 4 === 1) return false;
+  let to = start;
+  for (let at = start, bits = 0, count = 0; at < end; at++) {
+    const digit = BASE64[bytes[at]];
+    if (digit < 0) return false;
+    bits = (bits << 6) | digit;
+    count += 6;
+    if (count < 8) continue;
+    count -= 8;
+    bytes[to++] = bits >> count;
+  }
+  out.length = to;
+  return true;
+}

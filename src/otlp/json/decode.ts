@@ -1,0 +1,31 @@
+import type { Decoded } from '../decoded.ts';
+import { Malformed } from '../limits.ts';
+import { Payload } from '../payload.ts';
+import { ONLY_UNKNOWN_FIELDS } from '../protobuf.ts';
+import { repair } from '../repair.ts';
+import type { Signal } from '../schema.ts';
+import { Writer } from '../writer.ts';
+import { END, JsonReader, utf8Text } from './reader.ts';
+import { Transcoder } from './transcoder.ts';
+
+/** Bodies up to this size are written to one shared buffer and copied out, which is safe because decoding never yields. */
+const SHARED_BYTES = 1024 * 1024;
+let shared: Writer | undefined;
+
+/** Reads an OTLP/JSON export request from outside, in any spelling. Throws `Malformed` or `TooLarge`. */
+export function decodeJson(signal: Signal, body: Uint8Array): Decoded {
+  const json = new JsonReader(utf8Text(body));
+  const small = json.end <= SHARED_BYTES;
+  const out = small ? (shared ?? new Writer(SHARED_BYTES)) : new Writer(json.end);
+  out.length = 0;
+  if (small) shared = out;
+  const transcoder = new Transcoder(json, out);
+  if (json.peek() !== END) transcoder.request(signal);
+
+  const { findings, records, misshapen } = transcoder;
+  if (records === 0 && misshapen !== undefined) throw new Malformed(`invalid OTLP/JSON: ${misshapen}`);
+  if (records + findings.unreadable === 0 && transcoder.sawUnknown) findings.warn(ONLY_UNKNOWN_FIELDS);
+  for (let i = 0; i < json.repairedStrings; i++) findings.repaired('utf8');
+  if (!transcoder.clean) return findings.with(repair(signal, out.finish(), findings));
+  return findings.with(Payload.trusted(signal, small ? out.bytes.slice(0, out.length) : out.finish(), records));
+}

@@ -1,0 +1,188 @@
+/** The schema as the JSON decoder needs it: for each message, the names of its fields as bytes, and what each takes. */
+import { OLD_SCOPES } from '../scan.ts';
+import {
+  AnyValue,
+  type Field,
+  InstrumentationScope,
+  KeyValue,
+  leadsToRecords,
+  type MessageType,
+  Metric,
+  RECORD_TYPES,
+  Resource,
+  ROOT,
+  SIGNALS,
+  type Signal,
+} from '../schema.ts';
+import { LENGTH, tagOf, wireTypeOf } from '../wire.ts';
+import type { JsonReader } from './reader.ts';
+
+/** How one value is read. */
+export const MESSAGE = 0;
+export const VALUE = 1;
+export const ATTRIBUTE = 2;
+export const TEXT = 3;
+export const ID = 4;
+export const BYTES = 5;
+export const NUMBER = 6;
+
+/** What an unreadable value in or below a field costs: whatever its parent says, its records, or only itself. */
+export const PARENT = 0;
+export const RECORDS = 1;
+export const ITSELF = 2;
+
+export interface Rule {
+  readonly field: Field;
+  /** `Message.field`, for the client. */
+  readonly path: string;
+  readonly action: number;
+  readonly number: number;
+  /** Of one element, for a list of numbers. */
+  readonly tag: number;
+  /** Its place in the order of fields. The members of a oneof each have their own. */
+  readonly bit: number;
+  /** The bits of the fields that must not have been set before it: its own, and those of its oneof. */
+  readonly rivals: number;
+  readonly repeated: boolean;
+  readonly record: boolean;
+  readonly cost: number;
+  /** For the root field of a signal. */
+  readonly signal: Signal | undefined;
+  readonly plan: Plan;
+  /** How long the last value was. Reserving as much for the next one's length mostly saves moving it. */
+  lastLength: number;
+}
+
+/** A name in its quotes, as little-endian words. The last word overlaps the one before, so as to end at the quote. */
+interface Name {
+  readonly length: number;
+  readonly words: Int32Array;
+  readonly rule: Rule;
+  /** The next name with the same first letter. */
+  readonly next: Name | undefined;
+}
+
+const LETTER = 0x1f;
+
+export class Plan {
+  private readonly byName = new Map<string, Rule>();
+  private readonly byLetter = Array.from<Name | undefined>({ length: LETTER + 1 });
+
+  /** Of names with the same first letter, the one added last is tried first. */
+  add(name: string, rule: Rule): void {
+    const quoted = new DataView(new TextEncoder().encode(`"${name}"`).buffer);
+    const length = quoted.byteLength;
+    const word = (_: unknown, i: number): number => quoted.getInt32(Math.min(4 * i, length - 4), true);
+    const letter = name.charCodeAt(0) & LETTER;
+    const words = Int32Array.from({ length: Math.ceil(length / 4) }, word);
+    this.byLetter[letter] = { length, words, rule, next: this.byLetter[letter] };
+    this.byName.set(name, rule);
+  }
+
+  get(name: string): Rule {
+    return this.byName.get(name) as Rule;
+  }
+
+  /** Reads a member's name and colon. */
+  read(json: JsonReader): Rule | undefined {
+    json.peek();
+    const { view, at, end } = json;
+    let name = at + 1 < end ? this.byLetter[json.bytes[at + 1] & LETTER] : undefined;
+    while (name !== undefined && !(at + name.length <= end && isAt(name, view, at))) name = name.next;
+    if (name === undefined) return this.readOther(json);
+    json.at = at + name.length;
+    json.colon();
+    return name.rule;
+  }
+
+  /** A name that did not match as bytes is unknown, unless it is written with escapes. */
+  private readOther(json: JsonReader): Rule | undefined {
+    const start = json.at;
+    if (json.skipString()) {
+      json.colon();
+      return undefined;
+    }
+    json.at = start;
+    return this.byName.get(json.key());
+  }
+}
+
+function isAt({ words, length }: Name, view: DataView, at: number): boolean {
+  const last = words.length - 1;
+  for (let i = 0; i < last; i++) if (view.getInt32(at + 4 * i, true) !== words[i]) return false;
+  return view.getInt32(at + length - 4, true) === words[last];
+}
+
+function actionOf({ message, kind, idLength }: Field): number {
+  if (message) return message === KeyValue ? ATTRIBUTE : message === AnyValue ? VALUE : MESSAGE;
+  if (kind === 'bytes') return idLength > 0 ? ID : BYTES;
+  return kind === 'string' ? TEXT : NUMBER;
+}
+
+/**
+ * A resource or a scope is shared by the whole request, so a flaw in it costs only the field or the attribute. A
+ * metric's name, unit and temporality give its points their meaning, so a flaw in those costs the points.
+ */
+function costOf(type: MessageType, field: Field): number {
+  if (leadsToRecords(field)) return field.repeated ? RECORDS : PARENT;
+  if (type === Metric) return field.name === 'description' || field.name === 'metadata' ? ITSELF : PARENT;
+  const shared = type === Resource || type === InstrumentationScope;
+  return shared || type.byName.has('resource') || type.byName.has('scope') ? ITSELF : PARENT;
+}
+
+const NO_FIELDS = new Plan();
+
+function ruleOf(type: MessageType, field: Field, number = field.number): Rule {
+  const rivals = field.oneof ? type.fields.filter((other) => other.oneof) : [field];
+  return {
+    field,
+    path: `${type.name}.${field.jsonName}`,
+    action: actionOf(field),
+    number,
+    tag: tagOf(number, field.message ? LENGTH : wireTypeOf(field)),
+    bit: 1 << field.number,
+    rivals: rivals.reduce((bits, rival) => bits | (1 << rival.number), 0),
+    repeated: field.repeated,
+    record: field.message !== undefined && RECORD_TYPES.has(field.message),
+    cost: costOf(type, field),
+    signal: SIGNALS.find((signal) => ROOT[signal] === type),
+    plan: field.message ? planOf(field.message) : NO_FIELDS,
+    lastLength: 0,
+  };
+}
+
+/** What a field was called before OTLP 1.0. */
+function oldName({ name }: Field): string | undefined {
+  if (name === 'log_records') return 'logs';
+  return /^scope(_|$)/.test(name) ? name.replace('scope', 'instrumentation_library') : undefined;
+}
+
+const plans = new Map<MessageType, Plan>();
+
+export function planOf(type: MessageType): Plan {
+  const known = plans.get(type);
+  if (known) return known;
+  const plan = new Plan();
+  plans.set(type, plan);
+  const rules = type.fields.map((field) => ruleOf(type, field));
+  for (const rule of rules) {
+    const old = oldName(rule.field);
+    if (old === undefined) continue;
+    // Some exporters sent their scopes under both names. `repair` reads the old ones only when there are no others.
+    const renamed = rule.field.name.startsWith('scope_') ? ruleOf(type, rule.field, OLD_SCOPES) : rule;
+    plan.add(old, renamed);
+    plan.add(camelCase(old), renamed);
+  }
+  for (const rule of rules) if (rule.field.name !== rule.field.jsonName) plan.add(rule.field.name, rule);
+  for (const rule of rules) plan.add(rule.field.jsonName, rule);
+  return plan;
+}
+
+const camelCase = (name: string): string => name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
+
+/** The root fields of all signals, so that a body sent to the wrong path is recognised. */
+export const REQUEST = new Plan();
+for (const signal of SIGNALS) {
+  const [{ name, jsonName }] = ROOT[signal].fields;
+  for (const spelling of [name, jsonName]) REQUEST.add(spelling, planOf(ROOT[signal]).get(name));
+}

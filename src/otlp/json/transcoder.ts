@@ -1,0 +1,226 @@
+/**
+ * One pass from OTLP/JSON to protobuf, with no objects in between. Every spelling of a payload gives the same bytes:
+ * fields in order of number, defaults left out, numbers packed.
+ *
+ * A value that cannot be read is stepped over and adds to `flaws`. Reading goes on, and the nearest field around it
+ * that has a `cost` takes its own output back. Only broken syntax and the limits throw.
+ */
+import { Findings } from '../decoded.ts';
+import { KeySet } from '../key-set.ts';
+import { MAX_DEPTH, MAX_RECORDS, TOO_DEEP, tooManyRecords } from '../limits.ts';
+import { wrongSignal } from '../protobuf.ts';
+import { OLD_SCOPES } from '../scan.ts';
+import type { Signal } from '../schema.ts';
+import { FieldReader } from '../wire.ts';
+import type { Writer } from '../writer.ts';
+import { FRAME, notePlace, sortFields } from './field-order.ts';
+import { copyPlainAttribute } from './plain-attribute.ts';
+import { ATTRIBUTE, ITSELF, NUMBER, PARENT, type Plan, REQUEST, type Rule, VALUE } from './plan.ts';
+import { ARRAY, type JsonReader, OBJECT } from './reader.ts';
+import { expectation, ScalarWriter } from './scalars.ts';
+
+const keys = new KeySet();
+
+export class Transcoder {
+  readonly findings = new Findings();
+  records = 0;
+  /** False when the output holds an attribute key or a field twice, or old scopes, and so needs `repair`. */
+  clean = true;
+  sawUnknown = false;
+  /** Describes the first place where a list of records, or of what holds them, is something else. */
+  misshapen: string | undefined;
+
+  private readonly scalars: ScalarWriter;
+  private flaws = 0;
+  private flawRule: Rule | undefined;
+  private flawAt = 0;
+  private flawInList = false;
+  private warnedOfField = false;
+  /** How many values the reader is inside of. */
+  private depth = 0;
+
+  constructor(
+    private readonly json: JsonReader,
+    private readonly out: Writer,
+  ) {
+    this.scalars = new ScalarWriter(json, out, this.findings);
+  }
+
+  request(signal: Signal): void {
+    const { json } = this;
+    try {
+      for (let more = json.enter(OBJECT); more; more = json.next(OBJECT)) {
+        const rule = REQUEST.read(json);
+        if (rule === undefined) this.skipUnknown();
+        else if (json.takeNull()) continue;
+        else if (rule.signal === signal) this.list(rule, 0);
+        else this.otherSignal(rule, signal);
+      }
+      json.finish();
+    } finally {
+      keys.reset();
+    }
+  }
+
+  private otherSignal(rule: Rule, expected: Signal): void {
+    const { records, out } = this;
+    const start = out.length;
+    this.list(rule, 0);
+    if (out.length > start) this.findings.warn(wrongSignal(rule.signal as Signal, expected));
+    this.findings.leftOut(() => `they are ${rule.signal}`, this.records - records);
+    this.records = records;
+    out.length = start;
+  }
+
+  private skipUnknown(): void {
+    this.sawUnknown = true;
+    this.json.skip();
+  }
+
+  private message(plan: Plan, frame: number): void {
+    const { json, out } = this;
+    const start = out.length;
+    let written = 0;
+    let sorted = true;
+    let once = true;
+    for (let more = json.enter(OBJECT); more; more = json.next(OBJECT)) {
+      const rule = plan.read(json);
+      if (rule === undefined) this.skipUnknown();
+      if (rule === undefined || json.takeNull()) continue;
+      const again = (written & rule.rivals) !== 0;
+      const fieldStart = out.length;
+      const { bit, number } = rule.repeated ? this.list(rule, frame) : this.one(rule, frame, again);
+      if (out.length === fieldStart) continue;
+      if (again || number === OLD_SCOPES) once = false;
+      else notePlace(frame, number, fieldStart, out.length);
+      if (bit < written) sorted = false;
+      written |= bit;
+    }
+    if (!once) this.clean = false;
+    else if (!sorted) sortFields(out, frame, written, start);
+  }
+
+  private list(rule: Rule, frame: number): Rule {
+    const { json, out } = this;
+    if (json.peek() !== ARRAY) {
+      this.unreadable(rule, json.at, true);
+      if (rule.cost !== PARENT) this.pay(rule, out.length, this.records, this.flaws - 1);
+    } else if (rule.action === ATTRIBUTE) this.attributes(rule, frame);
+    else if (rule.action === NUMBER) this.numbers(rule);
+    else {
+      for (let more = json.enter(ARRAY); more; more = json.next(ARRAY)) {
+        if (!json.takeNull()) this.one(rule, frame, true);
+        else if (rule.action === VALUE) this.emptyValue(rule);
+      }
+    }
+    return rule;
+  }
+
+  private attributes(rule: Rule, frame: number): void {
+    const { json, out } = this;
+    const mark = keys.size;
+    const shallow = this.depth < MAX_DEPTH;
+    for (let more = json.enter(ARRAY); more; more = json.next(ARRAY)) {
+      const start = out.length;
+      if (shallow && copyPlainAttribute(json, out, rule.tag)) {
+        keys.add(out.bytes, start + 4, start + 4 + out.bytes[start + 3]);
+      } else if (!json.takeNull()) {
+        this.one(rule, frame, true);
+        if (out.length > start) addKey(out, start);
+      }
+    }
+    if (keys.close(out.bytes, mark)) this.clean = false;
+  }
+
+  private numbers(rule: Rule): void {
+    const { json, out } = this;
+    if (!json.enter(ARRAY)) return;
+    const mark = out.begin(rule.number, rule.lastLength);
+    do {
+      const from = json.at;
+      if (!this.scalars.number(rule.field, out)) this.unreadable(rule, from, false);
+    } while (json.next(ARRAY));
+    this.close(rule, mark);
+  }
+
+  private emptyValue(rule: Rule): void {
+    if (this.depth >= MAX_DEPTH) throw this.json.malformed(TOO_DEEP);
+    this.out.varint(rule.tag).varint(0);
+  }
+
+  /** A singular field, or one element of a list. Returns the rule of the field that was written. */
+  private one(rule: Rule, frame: number, keepDefault: boolean): Rule {
+    const { json, out, flaws, records } = this;
+    const start = out.length;
+    const from = json.at;
+    let written: Rule | undefined;
+    if (rule.action > ATTRIBUTE) written = this.scalars.field(rule, keepDefault || rule.field.presence);
+    else if (json.peek() === OBJECT) written = this.nested(rule, frame);
+    if (written === undefined) {
+      out.length = start;
+      this.unreadable(rule, from, false);
+    }
+    if (this.flaws > flaws && rule.cost !== PARENT) this.pay(rule, start, records, flaws);
+    else if (rule.record && ++this.records + this.findings.unreadable > MAX_RECORDS) throw tooManyRecords();
+    return written ?? rule;
+  }
+
+  private nested(rule: Rule, frame: number): Rule {
+    const { depth } = this;
+    if (rule.action === VALUE && ++this.depth > MAX_DEPTH) throw this.json.malformed(TOO_DEEP);
+    const mark = this.out.begin(rule.number, rule.lastLength);
+    this.message(rule.plan, frame + FRAME);
+    this.close(rule, mark);
+    this.depth = depth;
+    return rule;
+  }
+
+  private close(rule: Rule, mark: number): void {
+    const { out } = this;
+    rule.lastLength = out.length - mark - out.bytes[mark];
+    out.end(mark);
+  }
+
+  private unreadable(rule: Rule, from: number, inList: boolean): void {
+    const { json } = this;
+    json.at = from;
+    json.peek();
+    this.flaws++;
+    this.flawRule = rule;
+    this.flawAt = json.at;
+    this.flawInList = inList;
+    json.skip();
+  }
+
+  /** Takes back the output from `start` on, with the records and flaws that were counted since. */
+  private pay(rule: Rule, start: number, records: number, flaws: number): void {
+    const { findings } = this;
+    if (rule.cost === ITSELF) {
+      if (!this.warnedOfField) findings.warn(`an unreadable field was left out, and its records kept: ${this.flaw()}`);
+      this.warnedOfField = true;
+    } else {
+      if (this.flawRule === rule && (this.flawInList || !rule.record)) this.misshapen ??= this.flaw();
+      findings.leftOut(() => this.flaw(), Math.max(1, this.records - records));
+    }
+    this.out.length = start;
+    this.records = records;
+    this.flaws = flaws;
+    if (records + findings.unreadable > MAX_RECORDS) throw tooManyRecords();
+  }
+
+  private flaw(): string {
+    const { path, field } = this.flawRule as Rule;
+    return `${path} at byte ${this.flawAt} is not ${this.flawInList ? 'an array' : expectation(field)}`;
+  }
+}
+
+const NOTHING = new Uint8Array(0);
+const reader = new FieldReader(NOTHING);
+
+/** The attribute at `start` is complete, so its key stays where it is until the list ends. */
+function addKey({ bytes, length }: Writer, start: number): void {
+  reader.open(bytes, start, length).next();
+  const found = reader.open(bytes, reader.start, length).find(1);
+  keys.add(bytes, found ? reader.start : start, found ? reader.end : start);
+  reader.open(NOTHING, 0, 0);
+}
