@@ -7,6 +7,7 @@
  */
 import { type Field, leadsToRecords, type MessageType, RECORD_TYPES, ROOT, type Signal } from './schema.ts';
 import { FieldReader } from './wire.ts';
+import { Writer } from './writer.ts';
 
 /** A record is four integers: where its tag begins, its content, and its innermost container. */
 export const RECORD = { size: 4, tagStart: 0, start: 1, end: 2, container: 3 } as const;
@@ -32,8 +33,8 @@ export interface RecordIndex {
   readonly records: Int32Array;
   /** Only the containers that hold records directly. */
   readonly containers: readonly Container[];
-  /** Whether the root has fields other than its list of resources. */
-  readonly rootHasUnknown: boolean;
+  /** The root's fields other than its list of resources, gathered once because every splice ends with them. */
+  readonly rootUnknown: Uint8Array | undefined;
 }
 
 const HEAD = 1;
@@ -94,10 +95,13 @@ export function indexRecords(signal: Signal, bytes: Uint8Array, count: number): 
   }
 
   const [resources] = ROOT[signal].fields;
-  let rootHasUnknown = false;
+  let unknown: Writer | undefined;
   for (const reader = new FieldReader(bytes); reader.next(); ) {
     if (reader.number === resources.number) walk(resources, reader.start, reader.end, undefined);
-    else rootHasUnknown = true;
+    else {
+      unknown ??= new Writer();
+      unknown.raw(bytes, reader.tagStart, reader.end);
+    }
   }
-  return { signal, bytes, records, containers, rootHasUnknown };
+  return { signal, bytes, records, containers, rootUnknown: unknown?.finish() };
 }

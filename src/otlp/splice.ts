@@ -1,7 +1,7 @@
 /** Writes some of a payload's records out again, inside copies of their containers, without reading a record. */
 import type { Cursor } from './cursor.ts';
 import type { Container, RecordIndex } from './record-index.ts';
-import { FieldReader, varintSize } from './wire.ts';
+import { varintSize } from './wire.ts';
 import { Writer } from './writer.ts';
 
 /**
@@ -45,15 +45,9 @@ export class Splicer {
 
   finish(): Uint8Array {
     this.closeFrom(0);
-    forEachUnknownRootField(this.index, (start, end) => this.out.raw(this.index.bytes, start, end));
+    const { rootUnknown } = this.index;
+    if (rootUnknown) this.out.raw(rootUnknown, 0, rootUnknown.length);
     return this.out.finish();
-  }
-}
-
-function forEachUnknownRootField(index: RecordIndex, visit: (start: number, end: number) => void): void {
-  if (!index.rootHasUnknown) return;
-  for (const reader = new FieldReader(index.bytes); reader.next(); ) {
-    if (reader.number !== 1) visit(reader.tagStart, reader.end);
   }
 }
 
@@ -76,15 +70,13 @@ export function splice(index: RecordIndex, cursor: Cursor, capacity: number): Ui
 
 /** Adds up what a splice would take. Never too little, and at most a few bytes per container too much. */
 export class SpliceSize {
-  total = 0;
+  total: number;
   private readonly fixed: number;
   private readonly open: Container[] = [];
 
   constructor(index: RecordIndex) {
-    forEachUnknownRootField(index, (start, end) => {
-      this.total += end - start;
-    });
-    this.fixed = this.total;
+    this.fixed = index.rootUnknown?.length ?? 0;
+    this.total = this.fixed;
   }
 
   reset(): void {
