@@ -1,0 +1,93 @@
+/** A stream of bytes to one NATS server, over WebSocket or TCP. It knows no more of the protocol than TLS needs. */
+import type { Dial, Socket } from '../pipeline/component.ts';
+import { messageOf } from '../pipeline/outcome.ts';
+
+export interface Wire {
+  send(bytes: ArrayBuffer): void;
+  close(): void;
+}
+
+/** Never called before `openWire` has returned. `closed` also reports a failed dial, and may come more than once. */
+export interface WireEvents {
+  received(bytes: ArrayBuffer | Uint8Array): void;
+  closed(why: string): void;
+}
+
+const DEFAULT_PORT = 4222;
+const MAX_GREETING_BYTES = 64 * 1024;
+const CLOSED_BY_SERVER = 'the server closed the connection';
+
+export const openWire = (url: URL, dial: Dial, events: WireEvents): Wire =>
+  url.protocol.startsWith('ws') ? overWebSocket(url, events) : new TcpWire(url, dial, events);
+
+function overWebSocket(url: URL, events: WireEvents): Wire {
+  const socket = new WebSocket(url.origin + url.pathname + url.search);
+  socket.binaryType = 'arraybuffer';
+  socket.addEventListener('message', ({ data }) => events.received(data));
+  socket.addEventListener('close', ({ reason }) => events.closed(reason || CLOSED_BY_SERVER));
+  socket.addEventListener('error', (event) => events.closed('message' in event ? `${event.message}` : 'no WebSocket'));
+  return { send: (bytes) => socket.send(bytes), close: () => socket.close() };
+}
+
+class TcpWire implements Wire {
+  private socket: Socket | undefined;
+  private writer: WritableStreamDefaultWriter<Uint8Array> | undefined;
+  private readonly failed = (error: unknown): void => this.events.closed(messageOf(error));
+
+  constructor(
+    url: URL,
+    dial: Dial,
+    private readonly events: WireEvents,
+  ) {
+    this.read(url, dial).then(() => events.closed(CLOSED_BY_SERVER), this.failed);
+  }
+
+  send(bytes: ArrayBuffer): void {
+    this.writer?.write(new Uint8Array(bytes)).catch(this.failed);
+  }
+
+  close(): void {
+    this.socket?.close().catch(this.failed);
+  }
+
+  private hold(socket: Socket): Socket {
+    this.socket = socket;
+    socket.opened.catch(this.failed);
+    socket.closed.catch(this.failed);
+    return socket;
+  }
+
+  /** A NATS server greets in the clear, and TLS begins after that. Nothing is written until it has. */
+  private async read(url: URL, dial: Dial): Promise<void> {
+    const address = { hostname: url.hostname, port: Number(url.port || DEFAULT_PORT) };
+    let socket = this.hold(dial(address, { secureTransport: 'starttls', allowHalfOpen: false }));
+    const greeting = await readGreeting(socket);
+    if (wantsTls(greeting, url.protocol === 'tls:')) {
+      socket = this.hold(socket.startTls());
+      await socket.opened;
+    }
+    this.writer = socket.writable.getWriter();
+    this.events.received(greeting);
+    for await (const chunk of socket.readable) this.events.received(chunk);
+  }
+}
+
+async function readGreeting(socket: Socket): Promise<Uint8Array> {
+  const reader = socket.readable.getReader();
+  let greeting = new Uint8Array(0);
+  while (!greeting.includes(0x0a) && greeting.length < MAX_GREETING_BYTES) {
+    const { value } = await reader.read();
+    if (!value) throw new Error(CLOSED_BY_SERVER);
+    greeting = Uint8Array.from([...greeting, ...value]);
+  }
+  reader.releaseLock();
+  return greeting;
+}
+
+function wantsTls(greeting: Uint8Array, demanded: boolean): boolean {
+  const json = /^INFO\s+(\{.*\})/.exec(new TextDecoder().decode(greeting))?.[1];
+  if (!json) throw new Error('what answered is not a NATS server');
+  const { tls_required: required, tls_available: available } = JSON.parse(json) as Record<string, unknown>;
+  if (demanded && !required && !available) throw new Error('the URL starts with tls://, and the server offers no TLS');
+  return demanded || required === true;
+}

@@ -1,0 +1,76 @@
+/** Makes sure that the durable consumer exists and can keep the promise. */
+import type { Connection } from '../../nats/connection.ts';
+import { callApi, ERROR_CODE, findStream, NANOSECONDS_PER_MS, unless } from '../../nats/jetstream.ts';
+import { covers } from '../../nats/subjects.ts';
+import type { Spec } from './spec.ts';
+
+/** How soon a message comes again when whoever held it has died. A living holder keeps extending it. */
+const ACK_WAIT_MS = 3000;
+
+/** Marks a consumer whose settings follow the topology. Any other is used as its owner made it. */
+const DESCRIPTION = 'Managed by Weir';
+
+interface ConsumerConfig {
+  readonly description?: string;
+  readonly ack_policy: string;
+  readonly ack_wait: number;
+  readonly max_ack_pending: number;
+  readonly filter_subject?: string;
+  readonly deliver_subject?: string;
+  readonly headers_only?: boolean;
+  readonly max_batch?: number;
+  readonly max_bytes?: number;
+  readonly max_expires?: number;
+}
+
+export interface Durable {
+  /** Where to ask for messages. */
+  readonly next: string;
+  readonly config: ConsumerConfig;
+}
+
+export async function ensureDurable(connection: Connection, spec: Spec, sourceName: string): Promise<Durable> {
+  await checkStream(connection, spec);
+  const name = spec.durable ?? `weir-${sourceName.replace(/[^\w-]/g, '_')}`;
+  const path = `${spec.stream}.${name}`;
+  const info = callApi<{ config: ConsumerConfig }>(connection, `CONSUMER.INFO.${path}`);
+  const found = (await unless(ERROR_CODE.consumerNotFound, info))?.config;
+  // A message that waits for its retry still counts as pending, so with one worker nothing overtakes it.
+  const wanted = { max_ack_pending: spec.workers, filter_subject: spec.subject };
+  const stale = found?.max_ack_pending !== wanted.max_ack_pending || found.filter_subject !== wanted.filter_subject;
+  const config =
+    !found || (found.description === DESCRIPTION && stale) ? { ...(found ?? fresh(name)), ...wanted } : found;
+  if (config !== found) {
+    await callApi(connection, `CONSUMER.DURABLE.CREATE.${path}`, { stream_name: spec.stream, config });
+  }
+  const flaw = flawOf(config, spec);
+  if (flaw) throw new Error(`the consumer ${name} ${flaw}; choose another name for durable`);
+  return { next: `$JS.API.CONSUMER.MSG.NEXT.${path}`, config };
+}
+
+const fresh = (name: string): ConsumerConfig & Record<string, unknown> => ({
+  durable_name: name,
+  description: DESCRIPTION,
+  deliver_policy: 'all',
+  ack_policy: 'explicit',
+  ack_wait: ACK_WAIT_MS * NANOSECONDS_PER_MS,
+  max_ack_pending: 1,
+  max_deliver: -1,
+});
+
+function flawOf(config: ConsumerConfig, { subject }: Spec): string | undefined {
+  if (config.deliver_subject) return 'is a push consumer';
+  if (config.ack_policy !== 'explicit') return 'does not acknowledge each message';
+  if (config.headers_only) return 'delivers only headers';
+  return subject && config.filter_subject !== subject ? `does not filter on ${subject}` : undefined;
+}
+
+/** The source skips its own dead letters by acknowledging them, which deletes them unless retention is by limits. */
+async function checkStream(connection: Connection, { stream, subject = '>', dead_letter }: Spec): Promise<void> {
+  const config = await findStream(connection, stream);
+  if (!config) throw new Error(`waiting for the stream ${stream} to be created`);
+  if (!dead_letter || config.retention === 'limits' || !covers(subject, dead_letter)) return;
+  if (config.subjects?.some((pattern) => covers(pattern, dead_letter))) {
+    throw new Error(`reading ${stream} would delete its dead letters; set a subject that leaves out ${dead_letter}`);
+  }
+}

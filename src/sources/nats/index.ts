@@ -1,0 +1,10 @@
+import { pullSource } from '../../pipeline/component.ts';
+import { Reader } from './reader.ts';
+import { spec } from './spec.ts';
+
+export default pullSource({
+  summary: 'Reads OTLP protobuf from a NATS JetStream stream, and acknowledges each message once it is delivered.',
+  spec,
+  traits: ({ url }) => ({ addresses: url }),
+  run: (spec, context, stopped) => new Reader(spec, context, stopped).run(),
+});

@@ -1,0 +1,146 @@
+/** Pulls messages from a durable consumer, as many at a time as there are free workers and memory. */
+import type { Connection, Message } from '../../nats/connection.ts';
+import { NANOSECONDS_PER_MS } from '../../nats/jetstream.ts';
+import { Link } from '../../nats/link.ts';
+import { CALLER_BYTES, GRACE_MS, type Lease, memory, SOURCE_SHARE } from '../../pipeline/budget.ts';
+import type { SourceContext } from '../../pipeline/component.ts';
+import { messageOf } from '../../pipeline/outcome.ts';
+import { wait, within } from '../../pipeline/wait.ts';
+import { type Durable, ensureDurable } from './durable.ts';
+import { Hand } from './hand.ts';
+import { settle } from './settle.ts';
+import type { Spec } from './spec.ts';
+
+const MIB = 1024 * 1024;
+
+/** A stalled sink must leave the rest of the budget to the sources that fill the stream. */
+const MAX_HELD_BYTES = 24 * MIB;
+const PULL_BYTES = 4 * MIB;
+/** A pull's `max_bytes` also counts subjects. */
+const SUBJECT_BYTES = 8192;
+
+/** The server ends each pull after this long. One that it does not end shows that the consumer or its leader is gone. */
+const PULL_MS = 1000;
+const PULL_SLACK_MS = 1500;
+const PAUSE_MS = 250;
+const EXTEND_EVERY_MS = 500;
+
+const EXPIRED = 408;
+const FULL = /Exceeds MaxBytes|Batch Completed/i;
+
+interface Pull {
+  readonly batch: number;
+  readonly max_bytes: number;
+  readonly expires: number;
+}
+
+export class Reader {
+  private readonly link: Link;
+  private readonly hand: Hand;
+  private lease: Lease | undefined;
+  private complaint = '';
+  private endPull: ((error?: Error) => void) | undefined;
+
+  constructor(
+    private readonly spec: Spec,
+    private readonly context: SourceContext,
+    private readonly stopped: AbortSignal,
+  ) {
+    this.link = new Link(spec, context);
+    this.hand = new Hand((message) => settle(message, spec, context, this.link));
+    stopped.addEventListener('abort', () => this.endPull?.());
+  }
+
+  async run(): Promise<void> {
+    const extending = setInterval(() => this.hand.extend(), EXTEND_EVERY_MS);
+    while (!this.stopped.aborted) {
+      const { current } = this.link;
+      if (current) await this.read(current).catch((error: unknown) => this.complain(error));
+      this.reserve(0);
+      await wait(PAUSE_MS, this.stopped);
+    }
+    while (this.hand.count > 0) await this.hand.released();
+    clearInterval(extending);
+    if (this.lease) memory.release(this.lease);
+    await this.link.current?.flush();
+    this.link.close();
+  }
+
+  private complain(error: unknown): void {
+    const complaint = messageOf(error);
+    if (complaint !== this.complaint && this.link.current) this.context.complain(complaint);
+    this.complaint = complaint;
+  }
+
+  private async read(connection: Connection): Promise<void> {
+    const durable = await ensureDurable(connection, this.spec, this.context.name);
+    let wanted = 0;
+    const receive = (message: Message): void => {
+      const { status } = message;
+      if (!status) {
+        void this.hand.take(message, connection);
+        if (--wanted === 0) this.endPull?.();
+      } else if (status.code === EXPIRED || FULL.test(status.text)) this.endPull?.();
+      else this.endPull?.(new Error(`the server ended a pull with ${status.code} ${status.text}`));
+    };
+    const inbox = connection.inbox(receive, (error) => this.endPull?.(error));
+    try {
+      while (!this.stopped.aborted && !connection.isClosed) {
+        const pull = this.nextPull(connection, durable);
+        if (!pull) {
+          await within(PAUSE_MS, this.hand.released(), () => {});
+          continue;
+        }
+        wanted = pull.batch;
+        connection.tell(durable.next, JSON.stringify(pull), inbox.subject);
+        await this.pullEnded(connection, () => wanted);
+        this.complaint = '';
+      }
+    } finally {
+      await inbox.close();
+    }
+  }
+
+  /** Nothing while every worker is busy, or there is no memory for what a pull could bring. */
+  private nextPull({ maxPayload }: Connection, { config }: Durable): Pull | undefined {
+    const batch = Math.min(this.spec.workers - this.hand.count, config.max_batch || Number.POSITIVE_INFINITY);
+    const most = maxPayload + SUBJECT_BYTES;
+    const bytes = Math.min(Math.max(most, Math.min(batch * most, PULL_BYTES)), config.max_bytes || SOURCE_SHARE);
+    const room = batch > 0 && this.hand.bytes < MAX_HELD_BYTES;
+    if (!this.reserve(room ? Math.min(bytes, MAX_HELD_BYTES) : 0) || !room) return undefined;
+    const expires = Math.min(PULL_MS * NANOSECONDS_PER_MS, config.max_expires || Number.POSITIVE_INFINITY);
+    return { batch, max_bytes: bytes, expires };
+  }
+
+  /** Makes the lease cover what is in hand, and `more`. */
+  private reserve(more: number): boolean {
+    const bytes = this.hand.bytes + this.hand.count * CALLER_BYTES + more;
+    const expires = Date.now() + GRACE_MS;
+    if (this.lease && this.lease.expires > Date.now()) {
+      this.lease.expires = expires;
+      return memory.resize(this.lease, bytes, SOURCE_SHARE);
+    }
+    if (this.lease) memory.release(this.lease);
+    this.lease = memory.take(bytes, expires, SOURCE_SHARE);
+    return this.lease !== undefined;
+  }
+
+  /** Gives up when the time passes in which the server should have ended the pull, and no message came in it. */
+  private pullEnded(connection: Connection, wanted: () => number): Promise<void> {
+    return new Promise((resolve, reject) => {
+      let before = wanted();
+      let quietMs = 0;
+      const timer = setInterval(() => {
+        quietMs = wanted() === before ? quietMs + PAUSE_MS : 0;
+        before = wanted();
+        if (connection.isClosed) this.endPull?.();
+        else if (quietMs >= PULL_MS + PULL_SLACK_MS) this.endPull?.(new Error('the consumer does not answer'));
+      }, PAUSE_MS);
+      this.endPull = (error) => {
+        clearInterval(timer);
+        if (error) reject(error);
+        else resolve();
+      };
+    });
+  }
+}

@@ -1,0 +1,92 @@
+/** Decides what becomes of one message. */
+import type { Message } from '../../nats/connection.ts';
+import { FORMAT, FORMAT_HEADER, type Headers, headerBytes, ID_HEADER, SIGNAL_HEADER } from '../../nats/format.ts';
+import { store } from '../../nats/jetstream.ts';
+import type { Link } from '../../nats/link.ts';
+import type { Decoded } from '../../otlp/decoded.ts';
+import { Malformed, TooLarge } from '../../otlp/limits.ts';
+import { decodeProtobuf } from '../../otlp/protobuf.ts';
+import { SIGNALS, type Signal } from '../../otlp/schema.ts';
+import type { SourceContext } from '../../pipeline/component.ts';
+import { type Failure, messageOf, type Outcome, reject, retry } from '../../pipeline/outcome.ts';
+import type { Spec } from './spec.ts';
+
+const DEAD_LETTER_TIMEOUT_MS = 5000;
+const STATUS = { delivered: 'ack', retry: 'nak', reject: 'term' } as const;
+
+/** Where a message is in its stream. */
+export interface Position {
+  readonly sequence: string;
+  /** The same for every delivery of a message, and different in a stream that was created again. */
+  readonly id: string;
+  readonly deliveries: number;
+}
+
+/** Newer servers can put a domain and an account in front of the fields that 2.9 has. */
+export function positionOf({ reply }: Message): Position {
+  const tokens = reply.split('.');
+  const [stream, , deliveries, sequence, , storedAt] = tokens.slice(tokens.length > 9 ? 4 : 2);
+  return { sequence, id: `${stream}-${sequence}-${storedAt}`, deliveries: Number(deliveries) };
+}
+
+/** Never rejects. A `reject` comes only once the dead letter, if there is to be one, is stored. */
+export async function settle(message: Message, spec: Spec, context: SourceContext, link: Link): Promise<Outcome> {
+  const startedAt = Date.now();
+  const named = message.headers[SIGNAL_HEADER] ?? spec.signal;
+  const signal = SIGNALS.find((known) => known === named);
+  const { sequence, id } = positionOf(message);
+  let outcome: Outcome;
+  try {
+    const decoded = decode(message, signal);
+    const deadline = startedAt + spec.delivery_timeout;
+    outcome = 'kind' in decoded ? decoded : await context.deliver([decoded], { deadline });
+    if (outcome.kind === 'reject') {
+      if (spec.dead_letter) await bury(message, spec.dead_letter, outcome.message, id, link);
+      context.complain(`gave up on message ${sequence} of ${spec.stream}: ${outcome.message}`);
+    }
+  } catch (error) {
+    outcome = retry(messageOf(error));
+    context.complain(`message ${sequence} of ${spec.stream} stays in the stream: ${outcome.message}`);
+  }
+  context.answered('', signal ?? '', STATUS[outcome.kind], Date.now() - startedAt);
+  return outcome;
+}
+
+/** Throws for a format from a later Weir, which must find the message still there. */
+function decode({ headers, data }: Message, signal: Signal | undefined): Decoded | Failure {
+  if ((headers[FORMAT_HEADER] ?? FORMAT) !== FORMAT) throw new Error('a newer version of Weir wrote it');
+  if (!signal) {
+    const known = SIGNAL_HEADER in headers;
+    return reject(known ? `${SIGNAL_HEADER} names no signal` : `it has no ${SIGNAL_HEADER} header; set signal`);
+  }
+  try {
+    const decoded = decodeProtobuf(signal, data);
+    const unusable = decoded.payload.count === 0 && decoded.warnings.length > 0;
+    return unusable ? reject(`it holds no readable ${signal}`) : decoded;
+  } catch (error) {
+    if (error instanceof Malformed || error instanceof TooLarge) return reject(error.message);
+    throw error;
+  }
+}
+
+/** A message that fills `max_payload` goes without the notes. `Nats-` headers are orders to the server, not data. */
+async function bury(message: Message, subject: string, why: string, id: string, link: Link): Promise<void> {
+  const connection = link.connection();
+  const own = Object.entries(message.headers).filter(([name]) => !name.startsWith('Nats-'));
+  const bare = Object.fromEntries(own.map(([name, value]) => [name, oneLine(value)]));
+  const noted: Headers = {
+    ...bare,
+    [ID_HEADER]: `dead-${id}-${subject}`,
+    'Weir-Subject': oneLine(message.subject),
+    'Weir-Error': oneLine(why.slice(0, 500)),
+  };
+  const fits = message.data.length + headerBytes(noted) <= connection.maxPayload;
+  const headers = fits ? noted : own.length > 0 ? bare : undefined;
+  try {
+    await store(connection, { subject, headers, data: message.data }, DEAD_LETTER_TIMEOUT_MS);
+  } catch (error) {
+    throw new Error(`its dead letter was not stored: ${messageOf(error)}`);
+  }
+}
+
+const oneLine = (text: string): string => text.replace(/\p{Cc}/gu, ' ');

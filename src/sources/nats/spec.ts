@@ -1,0 +1,24 @@
+import * as z from 'zod';
+import { checkLogin, serverFields } from '../../nats/servers.ts';
+import { jetStreamName, literalSubject, subjectPattern } from '../../nats/subjects.ts';
+import { SIGNALS } from '../../otlp/schema.ts';
+import { timeout } from '../../pipeline/fields.ts';
+
+export const spec = z
+  .strictObject({
+    ...serverFields,
+    stream: jetStreamName.describe('The JetStream stream to read.'),
+    subject: subjectPattern.optional().describe('Reads only the subjects that match; without it, all of them.'),
+    durable: jetStreamName
+      .optional()
+      .describe('The name under which the server keeps the position; by default `weir-` and the name of the source.'),
+    workers: z.int().min(1).max(1024).default(1).describe('How many messages are being delivered at once.'),
+    signal: z.enum(SIGNALS).optional().describe('The signal of messages that have no `Weir-Signal` header.'),
+    dead_letter: literalSubject
+      .optional()
+      .describe('A subject, held by some stream, that stores rejected and undecodable messages.'),
+    delivery_timeout: timeout.prefault('10m').describe('The longest that one attempt to deliver a message may take.'),
+  })
+  .superRefine(checkLogin);
+
+export type Spec = z.infer<typeof spec>;
