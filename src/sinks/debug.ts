@@ -3,7 +3,8 @@ import type { DataPoint, Item, KeyValue, LogRecord, MetricInfo, Resource, Scope,
 import { items } from '../otlp/objects.ts';
 import type { Payload } from '../otlp/payload.ts';
 import { sink } from '../pipeline/component.ts';
-import { hex, timestamp, valueJson } from './plain-json.ts';
+import { plural } from '../pipeline/text.ts';
+import { hex, levelOf, serviceOf, timestamp, valueJson } from './plain-json.ts';
 
 const spec = z.strictObject({
   verbosity: z
@@ -30,8 +31,7 @@ export default sink({
 
 const NOUNS = { logs: 'log record', metrics: 'data point', traces: 'span' } as const;
 
-const summary = ({ signal, count, bytes }: Payload): string =>
-  `${count} ${NOUNS[signal]}${count === 1 ? '' : 's'}, ${bytes.length} bytes`;
+const summary = ({ signal, count, bytes }: Payload): string => `${plural(count, NOUNS[signal])}, ${bytes.length} bytes`;
 
 const words = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' ');
 
@@ -51,7 +51,7 @@ function* lines(payload: Payload, detailed: boolean): Generator<string> {
   for (const item of items(payload)) {
     if (item.resource !== resource) {
       resource = item.resource;
-      const name = resource.attributes.find(({ key }) => key === 'service.name')?.value?.string_value;
+      const name = serviceOf(resource);
       service = name && `[${name.slice(0, MAX_SERVICE_LENGTH)}]`;
       if (detailed) yield words('resource', pairs(resource.attributes));
     }
@@ -72,15 +72,13 @@ function headline(item: Item, service: string | undefined): string {
   return item.signal === 'traces' ? spanLine(item.span, service) : pointLine(item.metric, item.datapoint, service);
 }
 
-const LEVELS = ['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR', 'FATAL'];
-
 function logLine(record: LogRecord, service: string | undefined): string {
   const { body } = record;
   return words(
     time(record.time_unix_nano || record.observed_time_unix_nano),
     'log',
     service,
-    record.severity_text || LEVELS[(record.severity_number - 1) >> 2],
+    levelOf(record),
     record.event_name,
     body && (body.string_value ?? valueJson(body)),
     pairs(record.attributes),

@@ -1,8 +1,11 @@
 /** What a destination answered, and what that means for the data. */
 import { Buffer } from 'node:buffer';
 import { type Failure, reject, retry } from '../pipeline/outcome.ts';
+import { shorten } from '../pipeline/text.ts';
+import type { HttpRequest } from './http-delivery.ts';
 
 export interface Answer {
+  readonly request: HttpRequest;
   readonly status: number;
   readonly headers: Headers;
   /** Cut off at the destination's `maxAnswerBytes`. */
@@ -13,12 +16,12 @@ const NO_BYTES = new Uint8Array(0);
 const decoder = new TextDecoder();
 
 /** Throws when the body breaks off or is aborted: the missing part might have reported a failure. */
-export async function readAnswer(response: Response, maxBytes: number): Promise<Answer> {
+export async function readAnswer(request: HttpRequest, response: Response, maxBytes: number): Promise<Answer> {
   const { status, headers } = response;
   const length = headers.get('content-length');
-  if (length === '0') return { status, headers, body: NO_BYTES };
+  if (length === '0') return { request, status, headers, body: NO_BYTES };
   if (length !== null && Number(length) <= maxBytes && !headers.has('content-encoding')) {
-    return { status, headers, body: new Uint8Array(await response.arrayBuffer()) };
+    return { request, status, headers, body: new Uint8Array(await response.arrayBuffer()) };
   }
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -27,7 +30,7 @@ export async function readAnswer(response: Response, maxBytes: number): Promise<
     size += chunk.length;
     if (size >= maxBytes) break;
   }
-  return { status, headers, body: size === 0 ? NO_BYTES : Buffer.concat(chunks, Math.min(size, maxBytes)) };
+  return { request, status, headers, body: size === 0 ? NO_BYTES : Buffer.concat(chunks, Math.min(size, maxBytes)) };
 }
 
 /** The body as JSON, or undefined when it is none. */
@@ -41,18 +44,37 @@ export function jsonOf({ body }: Answer): unknown {
 
 const EXCERPT_LENGTH = 500;
 
-/** A destination's words, on one short line. Protobuf framing around a message turns into spaces. */
-export function excerpt(words: Uint8Array | string): string {
-  const text = typeof words === 'string' ? words : decoder.decode(words.subarray(0, 4 * EXCERPT_LENGTH));
-  const line = text.replace(/[\p{Cc}\s\ufffd]+/gu, ' ').trim();
-  return line.length > EXCERPT_LENGTH ? `${line.slice(0, EXCERPT_LENGTH).toWellFormed()}…` : line;
+/**
+ * A destination's words, on one short line. Protobuf framing around a message turns into spaces. Whatever they echo
+ * of the request's address and credentials is taken out before they are cut, since half a secret cannot be masked.
+ */
+export function excerpt(words: Uint8Array | string, request: HttpRequest): string {
+  let text = typeof words === 'string' ? words : decoder.decode(words);
+  for (const secret of secretsOf(request)) text = text.replaceAll(secret, '[hidden]');
+  return shorten(text.replace(/[\p{Cc}\s\ufffd]+/gu, ' ').trim(), EXCERPT_LENGTH);
+}
+
+const PUBLIC_HEADERS = ['content-type', 'content-encoding', 'user-agent'];
+
+/** Hiding anything shorter would garble ordinary words. */
+const SHORTEST_SECRET = 7;
+
+function secretsOf({ url, headers }: HttpRequest): string[] {
+  const address = URL.canParse(url) ? new URL(url) : undefined;
+  return Object.entries(headers)
+    .flatMap(([name, value]) => (PUBLIC_HEADERS.includes(name) ? [] : value.split(' ')))
+    .concat(address ? [address.host, ...address.searchParams.values()] : [])
+    .filter((secret) => secret.length >= SHORTEST_SECRET);
 }
 
 const REFUSES_DATA = [400, 422];
 
 /** Wrong credentials or a wrong address are retries too: our misconfiguration must not make clients drop data. */
-export function failureOf({ status, headers, body }: Answer, rejects: readonly number[] = REFUSES_DATA): Failure {
-  const detail = [`HTTP ${status}${adviceFor(status)}`, excerpt(body)].filter(Boolean).join(': ');
+export function failureOf(
+  { request, status, headers, body }: Answer,
+  rejects: readonly number[] = REFUSES_DATA,
+): Failure {
+  const detail = [`HTTP ${status}${adviceFor(status)}`, excerpt(body, request)].filter(Boolean).join(': ');
   if (rejects.includes(status)) return reject(`the destination refused the data with status ${status}`, { detail });
   return retry(`the destination answered with status ${status}`, {
     detail,

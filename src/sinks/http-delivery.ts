@@ -9,14 +9,14 @@ import type { Payload } from '../otlp/payload.ts';
 import { SIGNALS } from '../otlp/schema.ts';
 import type { Call } from '../pipeline/component.ts';
 import { countRecords, merge } from '../pipeline/event.ts';
-import { type Failure, messageOf, retry, worse } from '../pipeline/outcome.ts';
+import { type Failure, messageOf, retry, TIMED_OUT, WITHDRAWN, worse } from '../pipeline/outcome.ts';
 import { type Answer, failureOf, readAnswer } from './http-answer.ts';
 
 export interface HttpRequest {
   readonly url: string;
   /** `POST` when missing. */
   readonly method?: string;
-  readonly headers: Headers | Record<string, string>;
+  readonly headers: Readonly<Record<string, string>>;
   readonly body: Uint8Array | string;
 }
 
@@ -24,7 +24,7 @@ export interface HttpRequest {
 export interface Parcel {
   readonly count: number;
   /** Missing when the records are too large to send: they are left out, counted and reported. */
-  readonly request?: HttpRequest | Promise<HttpRequest>;
+  readonly request?: HttpRequest;
 }
 
 export interface HttpDestination {
@@ -36,6 +36,8 @@ export interface HttpDestination {
   readonly maxAnswerBytes?: number;
   /** Covers every record, in order. Asked again for each half of a parcel that gets a 413, so it counts nothing. */
   pack(payload: Payload, call: Call): Iterable<Parcel>;
+  /** In place of `exchange`, to sign a request or choose a host. It must give up when `stopped` fires. */
+  exchange?(request: HttpRequest, stopped: AbortSignal): Promise<Response>;
   /** Reads a 2xx answer to `records`. A failure without `remaining` is a failure of them all. */
   accepted?(answer: Answer, records: Payload, call: Call): Failure | undefined;
 }
@@ -49,7 +51,7 @@ export async function deliver(
   call: Call,
 ): Promise<Failure | undefined> {
   const waitMs = call.timeLeft(destination.timeoutMs);
-  if (waitMs <= 0) return retry('no time was left to reach the destination');
+  if (waitMs <= 0) return TIMED_OUT;
   if (call.signal?.aborted) return WITHDRAWN;
   const controller = new AbortController();
   const abort = (): void => controller.abort();
@@ -67,10 +69,16 @@ export async function deliver(
   }
 }
 
-const WITHDRAWN = retry('the client went away');
+export const exchange = (
+  { url, method = 'POST', headers, body }: HttpRequest,
+  signal: AbortSignal,
+): Promise<Response> => fetch(url, { method, headers, body, redirect: 'manual', signal });
 
 /** Inside a delivery, a failure always lists what did not arrive, as payloads that are not merged yet. */
 type Shortfall = Failure & { readonly remaining: readonly Payload[] };
+
+export const leaveOutTooLarge = (call: Call, count: number): void =>
+  call.leaveOut('too_large', count, 'a record is too large for its destination');
 
 const part = (payload: Payload, start: number, end = payload.count): Payload =>
   end - start === payload.count ? payload : payload.slice(start, end);
@@ -114,13 +122,12 @@ class Courier {
     return undefined;
   }
 
-  private async post(request: HttpRequest | Promise<HttpRequest>, records: Payload): Promise<Failure | undefined> {
+  private async post(request: HttpRequest, records: Payload): Promise<Failure | undefined> {
     const { destination, stopped } = this;
     let answer: Answer;
     try {
-      const { url, method = 'POST', headers, body } = request instanceof Promise ? await request : request;
-      const response = await fetch(url, { method, headers, body, redirect: 'manual', signal: stopped });
-      answer = await readAnswer(response, destination.maxAnswerBytes ?? MAX_ANSWER_BYTES);
+      const response = await (destination.exchange ?? exchange)(request, stopped);
+      answer = await readAnswer(request, response, destination.maxAnswerBytes ?? MAX_ANSWER_BYTES);
     } catch (error) {
       return this.interrupted(error);
     }
@@ -132,7 +139,7 @@ class Courier {
   }
 
   private tooLarge(count: number): undefined {
-    this.call.leaveOut('too_large', count, 'a record is too large for its destination');
+    leaveOutTooLarge(this.call, count);
   }
 
   private interrupted(error: unknown): Failure {

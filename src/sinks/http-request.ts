@@ -57,7 +57,7 @@ export interface BodyLimits {
 export function* packTexts(
   texts: Iterable<string>,
   { maxBytes, maxRecordBytes = maxBytes, maxRecords = Number.POSITIVE_INFINITY }: BodyLimits,
-  request: (texts: string[]) => HttpRequest | Promise<HttpRequest>,
+  request: (texts: string[]) => HttpRequest,
 ): Generator<Parcel> {
   const largest = Math.min(maxRecordBytes, maxBytes - 2);
   let held: string[] = [];

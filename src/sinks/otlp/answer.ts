@@ -20,13 +20,12 @@ const ERROR_MESSAGE = tagOf(2, LENGTH);
 
 export function readExportAnswer(answer: Answer, records: Payload, call: Call): Failure | undefined {
   if (answer.body.length <= EMPTY_BYTES) return undefined;
-  const opening = excerpt(answer.body);
-  if (/^<(!doctype html|html)/i.test(opening)) {
+  if (/^\s*<(!doctype html|html)/i.test(String.fromCharCode(...answer.body.subarray(0, 64)))) {
     return retry('the destination does not speak OTLP', { detail: 'it answered with a web page (check the address)' });
   }
   const json = jsonOf(answer);
   const { rejected, message } = json === undefined ? fromProtobuf(answer.body) : fromJson(json);
-  const words = excerpt(message);
+  const words = excerpt(message, answer.request);
   if (rejected >= 1) {
     const why = words ? `the destination rejected records: ${words}` : 'the destination rejected records';
     call.leaveOut('rejected_by_destination', Math.min(Math.floor(rejected), records.count), why);

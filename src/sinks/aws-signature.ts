@@ -1,0 +1,43 @@
+/** AWS Signature Version 4, for S3 and for OpenSearch on AWS. */
+import { createHash } from 'node:crypto';
+import { AwsV4Signer } from 'aws4fetch';
+import * as z from 'zod';
+import { headerValue } from '../pipeline/fields.ts';
+import type { HttpRequest } from './http-delivery.ts';
+
+const credential = headerValue.refine((text) => text !== '', 'must not be empty');
+
+export const awsFields = {
+  region: z
+    .string()
+    .regex(/^[\w-]+$/, 'is not a region, such as eu-west-1')
+    .optional()
+    .describe('The region to sign for; when missing, the one in the address, or else `us-east-1`.'),
+  access_key_id: credential.describe('The access key that signs requests.'),
+  secret_access_key: credential.describe('The secret of that access key.'),
+  session_token: headerValue.optional().describe('The token that comes with temporary credentials.'),
+};
+
+export type AwsCredentials = z.output<z.ZodObject<typeof awsFields>>;
+
+/** The signature covers the body, which OpenSearch Serverless demands and which lets S3 notice a damaged upload. */
+export function awsSigner(
+  service: string,
+  credentials: AwsCredentials,
+): (request: HttpRequest) => Promise<HttpRequest> {
+  const signingKeys = new Map<string, ArrayBuffer>();
+  return async ({ url, method = 'POST', headers, body }) => {
+    const signed = await new AwsV4Signer({
+      url,
+      method,
+      headers: { ...headers, 'x-amz-content-sha256': createHash('sha256').update(body).digest('hex') },
+      service,
+      region: credentials.region,
+      accessKeyId: credentials.access_key_id,
+      secretAccessKey: credentials.secret_access_key,
+      sessionToken: credentials.session_token || undefined,
+      cache: signingKeys,
+    }).sign();
+    return { url, method, headers: Object.fromEntries(signed.headers), body };
+  };
+}

@@ -1,0 +1,37 @@
+import * as z from 'zod';
+import { sink } from '../../pipeline/component.ts';
+import { httpUrl } from '../../pipeline/fields.ts';
+import { deliverDocuments, maxRequestBytesField } from '../documents.ts';
+import type { HttpDestination } from '../http-delivery.ts';
+import { compressionField, headersField, packTexts, requestsTo, timeoutField } from '../http-request.ts';
+import { flatObjects } from './flat-object.ts';
+
+const spec = z.strictObject({
+  url: httpUrl.describe('Where records are posted.'),
+  headers: headersField,
+  format: z.enum(['ndjson', 'json']).default('ndjson').describe('One object per line, or one array of objects.'),
+  timeout: timeoutField,
+  compression: compressionField,
+  max_request_bytes: maxRequestBytesField,
+});
+
+const FORMATS = {
+  ndjson: { contentType: 'application/x-ndjson', join: (objects: string[]) => `${objects.join('\n')}\n` },
+  json: { contentType: 'application/json', join: (objects: string[]) => `[${objects.join(',')}]` },
+};
+
+export default sink({
+  summary: 'Posts each record as one flat JSON object.',
+  spec,
+  traits: ({ url }) => ({ addresses: [url] }),
+  create(spec) {
+    const { contentType, join } = FORMATS[spec.format];
+    const request = requestsTo(spec.url, { ...spec, contentType });
+    const maxBytes = spec.max_request_bytes;
+    const destination: HttpDestination = {
+      timeoutMs: spec.timeout,
+      pack: (payload) => packTexts(flatObjects(payload), { maxBytes }, (objects) => request(join(objects))),
+    };
+    return { send: (event, call) => deliverDocuments(destination, maxBytes, event, call) };
+  },
+});

@@ -1,0 +1,52 @@
+/** The bulk API answers 200 whatever became of the documents, and gives each its own status. */
+import type { Payload } from '../../otlp/payload.ts';
+import type { Call } from '../../pipeline/component.ts';
+import { type Failure, retry } from '../../pipeline/outcome.ts';
+import { type Answer, excerpt, jsonOf } from '../http-answer.ts';
+
+/** Asks for no more than is read here. */
+export const BULK_QUERY = 'filter_path=errors,items.*.status,items.*.error.type,items.*.error.reason';
+
+interface ItemResult {
+  readonly status?: number;
+  readonly error?: { readonly type?: string; readonly reason?: string };
+}
+
+/** Errors with status 400 that are about the cluster or our settings, and would meet any document alike. */
+const CLUSTER_FAULT =
+  /^(?:invalid_index_name|index_closed|validation|index_creation)_exception|^illegal_argument_exception: (?:no write index|pipeline with id|Validation Failed)/;
+
+const described = ({ error }: ItemResult): string => `${error?.type ?? 'no error given'}: ${error?.reason ?? ''}`;
+
+const isStored = ({ status = 0 }: ItemResult): boolean => status >= 200 && status < 300;
+
+const isRefused = (item: ItemResult): boolean => item.status === 400 && !CLUSTER_FAULT.test(described(item));
+
+export function readBulkAnswer(
+  answer: Answer,
+  records: Payload,
+  call: Call,
+  complain: (detail: string) => void,
+): Failure | undefined {
+  const { errors, items } = (jsonOf(answer) ?? {}) as { errors?: unknown; items?: unknown };
+  if (errors === false) return undefined;
+  if (!Array.isArray(items) || items.length !== records.count) {
+    const detail = `not an answer of the bulk API (check the address): ${excerpt(answer.body, answer.request)}`;
+    return retry('the destination did not say what became of the records', { detail });
+  }
+  const results = items.map((item): ItemResult => Object.values(item ?? {})[0] ?? {});
+  const refused = results.filter(isRefused);
+  if (refused.length > 0) {
+    // The reason quotes the document, which in a batch may be another client's.
+    const type = /^\w{1,64}$/.exec(refused[0].error?.type ?? '')?.[0] ?? 'status 400';
+    call.leaveOut('rejected_by_destination', refused.length, `the destination refused documents (${type})`);
+    complain(`documents were refused: ${excerpt(described(refused[0]), answer.request)}`);
+  }
+  const failed = Uint32Array.from(results.keys()).filter((at) => !isStored(results[at]) && !isRefused(results[at]));
+  if (failed.length === 0) return undefined;
+  const first = results[failed[0]];
+  return retry(`the destination could not store ${failed.length} of ${records.count} records`, {
+    detail: `item status ${first.status}, ${excerpt(described(first), answer.request)}`,
+    remaining: [records.select(failed)],
+  });
+}
