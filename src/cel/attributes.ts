@@ -1,0 +1,67 @@
+/** `get_attr`, `attr` and `has_attr`, and the two readings of an `AnyValue` that they give. */
+import { Buffer } from 'node:buffer';
+import { readScalar } from '../otlp/objects.ts';
+import { AnyValue, KeyValue } from '../otlp/schema.ts';
+import { FieldReader } from '../otlp/wire.ts';
+import { formatDouble } from './conversions.ts';
+import { fail } from './error.ts';
+import { type Frame, running } from './frame.ts';
+import type { Library } from './library.ts';
+import { View, viewOf } from './views.ts';
+
+/** The `AnyValue` in a range, in its own CEL type. An empty one is null. */
+export function ownValue(frame: Frame, start: number, end: number): unknown {
+  for (const reader = new FieldReader(frame.bytes, start, end); reader.next(); ) {
+    const field = AnyValue.byNumber[reader.number];
+    if (!field) continue;
+    frame.spendBytes(end - start);
+    if (!field.message) return readScalar(field, frame.bytes, reader.start, reader.end);
+    const values = viewOf(field.message, frame, reader.start, reader.end).get('values') as View[];
+    if (field.name === 'array_value') return values.map((value) => ownValue(frame, value.start, value.end));
+    return new Map(values.map((entry) => [entry.get('key'), valueOfEntry(entry)]));
+  }
+  return null;
+}
+
+function valueOfEntry(entry: View | undefined): unknown {
+  const value = entry?.get('value') as View | undefined;
+  return value ? ownValue(value.frame, value.start, value.end) : null;
+}
+
+function toJson(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(toJson).join(',')}]`;
+  if (value instanceof Map) return `{${Array.from(value, ([key, one]) => `${toJson(key)}:${toJson(one)}`).join(',')}}`;
+  const bare = typeof value === 'boolean' || typeof value === 'bigint' || Number.isFinite(value);
+  return value === null ? 'null' : bare ? asText(value) : JSON.stringify(asText(value));
+}
+
+/** What `get_attr` makes of a result of `ownValue`: bytes as base64, and lists and maps as JSON. */
+export function asText(value: unknown): string {
+  if (typeof value === 'number') return formatDouble(value);
+  if (typeof value !== 'object') return String(value);
+  if (value instanceof Uint8Array) return Buffer.from(value).toString('base64');
+  return value === null ? '' : toJson(value);
+}
+
+export const isEntry = (value: unknown): value is View => value instanceof View && value.type === KeyValue;
+
+/** So that looking up many keys in one list stays linear. An index dies with its list, and so with the frame. */
+const indexes = new WeakMap<unknown[], Map<unknown, View>>();
+
+function entryOf(list: unknown[], key: string): View | undefined {
+  let index = indexes.get(list);
+  if (!index) {
+    running().spend(list.length);
+    index = new Map(
+      list.map((entry) => (isEntry(entry) ? [entry.get('key'), entry] : fail('not a list of attributes'))),
+    );
+    indexes.set(list, index);
+  }
+  return index.get(key);
+}
+
+export const ATTRIBUTE_FUNCTIONS: Library = {
+  'list<KeyValue>.get_attr(string): string': (list: unknown[], key: string) => asText(valueOfEntry(entryOf(list, key))),
+  'list<KeyValue>.attr(string): dyn': (list: unknown[], key: string) => valueOfEntry(entryOf(list, key)),
+  'list<KeyValue>.has_attr(string): bool': (list: unknown[], key: string) => entryOf(list, key) !== undefined,
+};

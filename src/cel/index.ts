@@ -1,0 +1,140 @@
+/** CEL over OTLP data. Compiling and evaluating throw `ExpressionError` and nothing else. */
+import type { Cursor } from '../otlp/cursor.ts';
+import type { AnyValue } from '../otlp/model.ts';
+import { Payload } from '../otlp/payload.ts';
+import { SIGNALS, type Signal } from '../otlp/schema.ts';
+import { ExpressionError } from './error.ts';
+import { Frame } from './frame.ts';
+import { compile, type Program } from './program.ts';
+import type { RequestInfo } from './request.ts';
+import { BOOL, SCALAR_TEXT, STRING, VALUE, type Wanted } from './results.ts';
+import { COMMON_VARIABLES, OWN_VARIABLES } from './variables.ts';
+
+export { ExpressionError };
+
+interface Results {
+  bool: boolean;
+  string: string;
+  /** Nothing for null. */
+  value: AnyValue | undefined;
+}
+
+export type ResultType = keyof Results;
+export type Result<R extends ResultType> = Results[R];
+
+const WANTED: { readonly [R in ResultType]: Wanted<Result<R>> } = { bool: BOOL, string: STRING, value: VALUE };
+
+export abstract class Expression {
+  readonly source: string;
+  /** The top-level variables that it reads. */
+  readonly variables: ReadonlySet<string>;
+
+  constructor({ source, variables }: Program<unknown>) {
+    this.source = source;
+    this.variables = variables;
+  }
+}
+
+export class RecordExpression<R extends ResultType> extends Expression {
+  /** The static type of the result: `string`, `int`, `list`, `timestamp`, `AnyValue`, `dyn` and so on. */
+  readonly type: string;
+  readonly #program: Program<Result<R>>;
+  readonly #readsOtherPoints: boolean;
+
+  constructor(program: Program<Result<R>>) {
+    super(program);
+    this.type = program.type;
+    this.#program = program;
+    this.#readsOtherPoints = program.plan.nodes.some(({ op, args }) => op === '.' && args[1] === 'data_points');
+  }
+
+  /** Evaluates for the records of one payload, on one cost budget. Once that has run out, every call fails. */
+  bind(payload: Payload, request: RequestInfo | undefined): (cursor: Cursor) => Result<R> {
+    const { plan, run } = this.#program;
+    const frame = new Frame(plan, payload, request);
+    const evaluate = (cursor: Cursor): Result<R> => {
+      frame.spend(0);
+      if (frame.cursor !== cursor) {
+        frame.cursor = cursor;
+        frame.bytes = cursor.bytes;
+      }
+      return run(frame);
+    };
+    if (!this.#readsOtherPoints) return evaluate;
+    // The bytes under a selection still hold the points that it left out.
+    const spliced = Payload.trusted(payload.signal, payload.bytes, payload.count).cursor();
+    return (cursor) => evaluate(spliced.seek(cursor.position));
+  }
+}
+
+export class PayloadExpression extends Expression {
+  readonly #program: Program<boolean>;
+
+  constructor(program: Program<boolean>) {
+    super(program);
+    this.#program = program;
+  }
+
+  test(payload: Payload, request: RequestInfo | undefined): boolean {
+    const frame = new Frame(this.#program.plan, payload, request);
+    if (this.variables.has(payload.signal)) frame.bytes = payload.bytes;
+    return this.#program.run(frame);
+  }
+}
+
+export class RequestExpression extends Expression {
+  readonly #program: Program<string>;
+
+  constructor(program: Program<string>) {
+    super(program);
+    this.#program = program;
+  }
+
+  evaluate(request: RequestInfo | undefined): string {
+    return this.#program.run(new Frame(this.#program.plan, undefined, request));
+  }
+}
+
+const signalOf = (variable: string): Signal | undefined =>
+  SIGNALS.find((signal) => OWN_VARIABLES[signal].includes(variable));
+
+/** An expression for each record of one signal, or with `'any'` of every signal. */
+export function compileRecord<R extends ResultType>(
+  source: string,
+  signal: Signal | 'any',
+  result: R,
+): RecordExpression<R> {
+  const own = signal === 'any' ? [] : OWN_VARIABLES[signal];
+  const advise = (variable: string): string | undefined => {
+    const home = signalOf(variable);
+    if (!home) return undefined;
+    if (signal === 'any') return `only ${home} have it, so write { ${home}: … }`;
+    return `only ${home} have it, and ${signal} have ${own.join(' and ')}`;
+  };
+  return new RecordExpression(compile(source, { variables: [...own, ...COMMON_VARIABLES], advise }, WANTED[result]));
+}
+
+/** The expression for each signal that has all the variables it reads. */
+export function compileWherePossible<R extends ResultType>(
+  source: string,
+  result: R,
+): Partial<Record<Signal, RecordExpression<R>>> {
+  const variables = [...Object.values(OWN_VARIABLES).flat(), ...COMMON_VARIABLES];
+  const expression = new RecordExpression<R>(compile(source, { variables }, WANTED[result]));
+  const own = [...expression.variables].filter(signalOf);
+  const fitting = SIGNALS.filter((signal) => own.every((variable) => signalOf(variable) === signal));
+  if (fitting.length === 0) {
+    throw new ExpressionError(`no signal has both ${own.join(' and ')}: write one expression for each signal`);
+  }
+  return Object.fromEntries(fitting.map((signal) => [signal, expression]));
+}
+
+/** A test of a whole payload, which it sees as `logs`, `metrics` or `traces`. */
+export function compilePayload(source: string, signal: Signal): PayloadExpression {
+  return new PayloadExpression(compile(source, { variables: [signal, 'request'] }, BOOL));
+}
+
+/** An expression over `request` alone. Its result is given as text. */
+export function compileRequest(source: string): RequestExpression {
+  return new RequestExpression(compile(source, { variables: ['request'] }, SCALAR_TEXT));
+}

@@ -1,0 +1,32 @@
+/** The functions that expressions can call. */
+import { ATTRIBUTE_FUNCTIONS } from './attributes.ts';
+import { CONVERSIONS } from './conversions.ts';
+import { STRING_FUNCTIONS } from './strings.ts';
+import { TIME_FUNCTIONS } from './time.ts';
+
+/** Overloads by their signature, in the notation of cel-js. A method's receiver is its first argument. */
+export type Library = Readonly<Record<string, (...values: never[]) => unknown>>;
+
+/** These replace every overload that cel-js has under the same name. */
+export const OWN_FUNCTIONS: Library = {
+  ...ATTRIBUTE_FUNCTIONS,
+  ...CONVERSIONS,
+  ...STRING_FUNCTIONS,
+  ...TIME_FUNCTIONS,
+};
+
+/** Taken from cel-js as they are. Whatever else it has is either replaced or not standard CEL. */
+export const STOCK_FUNCTIONS: ReadonlySet<string> = new Set(
+  `has all exists exists_one map filter bind dyn type size bytes contains startsWith endsWith hex base64
+   of none hasValue value or orValue`.split(/\s+/),
+);
+
+export function nameIn(signature: string): string {
+  const open = signature.indexOf('(');
+  return signature.slice(signature.lastIndexOf('.', open) + 1, open);
+}
+
+export const FUNCTION_NAMES: ReadonlySet<string> = new Set([
+  ...Object.keys(OWN_FUNCTIONS).map(nameIn),
+  ...STOCK_FUNCTIONS,
+]);
