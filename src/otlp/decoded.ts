@@ -23,6 +23,7 @@ export type Repair = keyof typeof REPAIRS;
 export class Findings {
   unreadable = 0;
   private firstUnreadable = '';
+  private lostField = false;
   private repairs: Map<Repair, number> | undefined;
   private others: string[] | undefined;
 
@@ -35,6 +36,12 @@ export class Findings {
   leftOut(why: () => string, count = 1): void {
     if (this.unreadable === 0) this.firstUnreadable = why();
     this.unreadable += count;
+  }
+
+  /** Tells of a field that is left out while its records are kept. `why` is asked only for the first. */
+  fieldLeftOut(why: () => string): void {
+    if (!this.lostField) this.warn(`an unreadable field was left out, and its records kept: ${why()}`);
+    this.lostField = true;
   }
 
   warn(text: string): void {

@@ -4,10 +4,11 @@
  * copied. The rest is written in order of field number, with unknown fields last.
  */
 import type { Findings } from './decoded.ts';
+import { flawCost } from './flaw-cost.ts';
 import { MAX_RECORDS, Malformed, tooManyRecords } from './limits.ts';
 import { Payload } from './payload.ts';
 import { OLD_SCOPES, scan } from './scan.ts';
-import { type Field, KeyValue, type MessageType, RECORD_TYPES, ROOT, type Signal } from './schema.ts';
+import { type Field, KeyValue, type MessageType, Metric, RECORD_TYPES, ROOT, type Signal } from './schema.ts';
 import { isUtf8 } from './utf8.ts';
 import { FieldReader, LENGTH, readString, wireTypeOf } from './wire.ts';
 import { Writer } from './writer.ts';
@@ -19,6 +20,9 @@ type Ranges = number[];
 class Unreadable {
   constructor(readonly why: string) {}
 }
+
+const isReadable = (field: Field, at: FieldReader): boolean =>
+  at.number === field.number && (at.wireType === wireTypeOf(field) || (field.repeated && at.wireType === LENGTH));
 
 export function repair(signal: Signal, bytes: Uint8Array, findings: Findings): Payload {
   const rebuild = new Rebuild(bytes, findings);
@@ -64,8 +68,11 @@ class Rebuild {
         unknown = true;
         return;
       }
-      if (at.wireType !== wireTypeOf(field) && !(field.repeated && at.wireType === LENGTH)) {
-        throw new Unreadable(`at byte ${at.tagStart}: ${type.name}.${field.name} has wire type ${at.wireType}`);
+      if (!isReadable(field, at)) {
+        const why = `at byte ${at.tagStart}: ${type.name}.${field.name} has wire type ${at.wireType}`;
+        if (flawCost(type, field) !== 'itself') throw new Unreadable(why);
+        this.findings.fieldLeftOut(() => why);
+        return;
       }
       present |= 1 << field.number;
       if (!field.oneof || field === chosen) return;
@@ -75,8 +82,8 @@ class Rebuild {
     });
     for (const field of type.fields) {
       if ((present & (1 << field.number)) !== 0) {
-        if (field.message === KeyValue) this.attributes(field, ranges);
-        else if (field.repeated) this.each(ranges, (at) => at.number === field.number && this.element(field, at));
+        if (field.message === KeyValue) this.attributes(type, field, ranges);
+        else if (field.repeated) this.each(ranges, (at) => isReadable(field, at) && this.element(field, at));
         else if (!field.oneof || field === chosen) this.singular(field, ranges, field.oneof ? chosenFrom : 0);
       } else if (unknown && isResource && field.repeated) {
         this.each(ranges, (at) => isOldScope(at) && this.oldScope(field, at));
@@ -100,7 +107,7 @@ class Rebuild {
     let count = 0;
     let tagStart = 0;
     this.each(ranges, (at) => {
-      if (at.number !== field.number || at.tagStart < from) return;
+      if (!isReadable(field, at) || at.tagStart < from) return;
       count++;
       tagStart = at.tagStart;
       if (!field.message) pieces.length = 0;
@@ -114,6 +121,7 @@ class Rebuild {
   private element(field: Field, at: FieldReader): void {
     if (!field.message) this.scalar(field, at.tagStart, at.start, at.end);
     else if (RECORD_TYPES.has(field.message)) this.record(field, at.start, at.end);
+    else if (field.message === Metric) this.metric(field, at.start, at.end);
     else this.nested(field, [at.start, at.end]);
   }
 
@@ -123,19 +131,32 @@ class Rebuild {
     this.out.end(mark);
   }
 
-  private record(field: Field, start: number, end: number): void {
+  /** Writes a message, or nothing if it is unreadable. */
+  private attempt(field: Field, start: number, end: number): Unreadable | undefined {
     const before = this.out.length;
     try {
-      if (scan(field.message as MessageType, this.bytes, start, end).clean) {
-        this.out.bytesField(field.number, this.bytes, start, end);
-      } else this.nested(field, [start, end]);
-      this.records++;
+      this.nested(field, [start, end]);
+      return undefined;
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
       this.out.length = before;
-      this.findings.leftOut(() => error.why);
+      return error;
     }
+  }
+
+  private record(field: Field, start: number, end: number): void {
+    const { clean } = scan(field.message as MessageType, this.bytes, start, end);
+    if (clean) this.out.bytesField(field.number, this.bytes, start, end);
+    const flaw = clean ? undefined : this.attempt(field, start, end);
+    if (flaw) this.findings.leftOut(() => flaw.why);
+    else this.records++;
     if (this.records + this.findings.unreadable > MAX_RECORDS) throw tooManyRecords();
+  }
+
+  /** A flaw that costs a metric is found before any of its points is written. */
+  private metric(field: Field, start: number, end: number): void {
+    const flaw = this.attempt(field, start, end);
+    if (flaw) this.findings.leftOut(() => flaw.why, Math.max(1, scan(Metric, this.bytes, start, end).records));
   }
 
   private scalar(field: Field, tagStart: number, start: number, end: number): void {
@@ -147,11 +168,11 @@ class Rebuild {
   }
 
   /** Keys are compared after their own repair, because two broken keys can become the same one. */
-  private attributes(field: Field, ranges: Ranges): void {
+  private attributes(type: MessageType, field: Field, ranges: Ranges): void {
     const last = new Map<string, number>();
     const key = new FieldReader(this.bytes);
     this.each(ranges, (at) => {
-      if (at.number !== field.number) return;
+      if (!isReadable(field, at)) return;
       let name = '';
       for (key.open(this.bytes, at.start, at.end); key.find(1); ) name = readString(this.bytes, key.start, key.end);
       if (last.delete(name)) this.findings.repaired('duplicate_key');
@@ -159,7 +180,9 @@ class Rebuild {
     });
     for (const tagStart of last.values()) {
       key.open(this.bytes, tagStart, this.bytes.length).next();
-      this.nested(field, [key.start, key.end]);
+      const flaw = this.attempt(field, key.start, key.end);
+      if (flaw && flawCost(type, field) !== 'itself') throw flaw;
+      if (flaw) this.findings.fieldLeftOut(() => flaw.why);
     }
   }
 }

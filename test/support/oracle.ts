@@ -12,7 +12,8 @@ export function reflect(type: MessageType): protobuf.Type {
   root.add(reflected);
   for (const field of type.fields) {
     const kind = field.message ? reflect(field.message).name : field.kind === 'enum' ? 'int32' : field.kind;
-    reflected.add(new protobuf.Field(field.name, field.number, kind, field.repeated ? 'repeated' : undefined));
+    const rule = field.repeated ? 'repeated' : undefined;
+    reflected.add(new protobuf.Field(field.name, field.number, kind, rule, undefined, { packed: true }));
     if (field.presence && !field.oneof && !field.message)
       reflected.add(new protobuf.OneOf(`_${field.name}`, [field.name]));
   }

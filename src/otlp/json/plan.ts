@@ -1,15 +1,12 @@
 /** The schema as the JSON decoder needs it: for each message, the names of its fields as bytes, and what each takes. */
+import { type FlawCost, flawCost } from '../flaw-cost.ts';
 import { OLD_SCOPES } from '../scan.ts';
 import {
   AnyValue,
   type Field,
-  InstrumentationScope,
   KeyValue,
-  leadsToRecords,
   type MessageType,
-  Metric,
   RECORD_TYPES,
-  Resource,
   ROOT,
   SIGNALS,
   type Signal,
@@ -26,11 +23,6 @@ export const ID = 4;
 export const BYTES = 5;
 export const NUMBER = 6;
 
-/** What an unreadable value in or below a field costs: whatever its parent says, its records, or only itself. */
-export const PARENT = 0;
-export const RECORDS = 1;
-export const ITSELF = 2;
-
 export interface Rule {
   readonly field: Field;
   /** `Message.field`, for the client. */
@@ -45,7 +37,7 @@ export interface Rule {
   readonly rivals: number;
   readonly repeated: boolean;
   readonly record: boolean;
-  readonly cost: number;
+  readonly cost: FlawCost;
   /** For the root field of a signal. */
   readonly signal: Signal | undefined;
   readonly plan: Plan;
@@ -119,17 +111,6 @@ function actionOf({ message, kind, idLength }: Field): number {
   return kind === 'string' ? TEXT : NUMBER;
 }
 
-/**
- * A resource or a scope is shared by the whole request, so a flaw in it costs only the field or the attribute. A
- * metric's name, unit and temporality give its points their meaning, so a flaw in those costs the points.
- */
-function costOf(type: MessageType, field: Field): number {
-  if (leadsToRecords(field)) return field.repeated ? RECORDS : PARENT;
-  if (type === Metric) return field.name === 'description' || field.name === 'metadata' ? ITSELF : PARENT;
-  const shared = type === Resource || type === InstrumentationScope;
-  return shared || type.byName.has('resource') || type.byName.has('scope') ? ITSELF : PARENT;
-}
-
 const NO_FIELDS = new Plan();
 
 function ruleOf(type: MessageType, field: Field, number = field.number): Rule {
@@ -144,7 +125,7 @@ function ruleOf(type: MessageType, field: Field, number = field.number): Rule {
     rivals: rivals.reduce((bits, rival) => bits | (1 << rival.number), 0),
     repeated: field.repeated,
     record: field.message !== undefined && RECORD_TYPES.has(field.message),
-    cost: costOf(type, field),
+    cost: flawCost(type, field),
     signal: SIGNALS.find((signal) => ROOT[signal] === type),
     plan: field.message ? planOf(field.message) : NO_FIELDS,
     lastLength: 0,

@@ -15,7 +15,7 @@ import { FieldReader } from '../wire.ts';
 import type { Writer } from '../writer.ts';
 import { FRAME, notePlace, sortFields } from './field-order.ts';
 import { copyPlainAttribute } from './plain-attribute.ts';
-import { ATTRIBUTE, ITSELF, NUMBER, PARENT, type Plan, REQUEST, type Rule, VALUE } from './plan.ts';
+import { ATTRIBUTE, NUMBER, type Plan, REQUEST, type Rule, VALUE } from './plan.ts';
 import { ARRAY, type JsonReader, OBJECT } from './reader.ts';
 import { expectation, ScalarWriter } from './scalars.ts';
 
@@ -35,7 +35,6 @@ export class Transcoder {
   private flawRule: Rule | undefined;
   private flawAt = 0;
   private flawInList = false;
-  private warnedOfField = false;
   /** How many values the reader is inside of. */
   private depth = 0;
 
@@ -104,7 +103,7 @@ export class Transcoder {
     const { json, out } = this;
     if (json.peek() !== ARRAY) {
       this.unreadable(rule, json.at, true);
-      if (rule.cost !== PARENT) this.pay(rule, out.length, this.records, this.flaws - 1);
+      if (rule.cost !== 'parent') this.pay(rule, out.length, this.records, this.flaws - 1);
     } else if (rule.action === ATTRIBUTE) this.attributes(rule, frame);
     else if (rule.action === NUMBER) this.numbers(rule);
     else {
@@ -160,7 +159,7 @@ export class Transcoder {
       out.length = start;
       this.unreadable(rule, from, false);
     }
-    if (this.flaws > flaws && rule.cost !== PARENT) this.pay(rule, start, records, flaws);
+    if (this.flaws > flaws && rule.cost !== 'parent') this.pay(rule, start, records, flaws);
     else if (rule.record && ++this.records + this.findings.unreadable > MAX_RECORDS) throw tooManyRecords();
     return written ?? rule;
   }
@@ -195,10 +194,8 @@ export class Transcoder {
   /** Takes back the output from `start` on, with the records and flaws that were counted since. */
   private pay(rule: Rule, start: number, records: number, flaws: number): void {
     const { findings } = this;
-    if (rule.cost === ITSELF) {
-      if (!this.warnedOfField) findings.warn(`an unreadable field was left out, and its records kept: ${this.flaw()}`);
-      this.warnedOfField = true;
-    } else {
+    if (rule.cost === 'itself') findings.fieldLeftOut(() => this.flaw());
+    else {
       if (this.flawRule === rule && (this.flawInList || !rule.record)) this.misshapen ??= this.flaw();
       findings.leftOut(() => this.flaw(), Math.max(1, this.records - records));
     }
