@@ -2,6 +2,7 @@ import type { Registry, SinkType } from '../pipeline/component.ts';
 
 export const sinks: Registry<SinkType> = {
   otlp: () => import('./otlp/index.ts'),
+  nats: () => import('./nats/index.ts'),
   debug: () => import('./debug.ts'),
   http: () => import('./http/index.ts'),
   s3: () => import('./s3/index.ts'),
