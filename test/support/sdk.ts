@@ -163,5 +163,6 @@ const SENT = {
 /** Checks that `records`, as the oracle's `flatten` gives them, are what one `sendWithSdk` sent of this signal. */
 export function expectSdkRecords(signal: Signal, records: object[]) {
   const around = { resource: { attributes: attributes(RESOURCE) }, scope: { name: 'shop', version: '1.2.3' } };
-  expect(records).toMatchObject(SENT[signal].map((item) => ({ ...around, ...item })));
+  const byMetric = (list) => list.toSorted((a, b) => a.metric?.name.localeCompare(b.metric.name) ?? 0);
+  expect(byMetric(records)).toMatchObject(byMetric(SENT[signal]).map((item) => ({ ...around, ...item })));
 }
