@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    include: ['{src,stages}/**/*.test.ts', 'test/e2e/**/*.test.ts'],
+    include: ['{src,stages}/**/*.test.ts', 'test/{e2e,faults}/**/*.test.ts'],
     testTimeout: 30_000,
     hookTimeout: 60_000,
     maxWorkers: 3,

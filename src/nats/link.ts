@@ -9,11 +9,14 @@ const AFTER_FAILURE_MS = 250;
 /** A dial that hangs gets company after this long, so that it never delays finding a server that is back. */
 const OVERLAP_MS = 1000;
 
+const MAX_TOLD = 16;
+
 export class Link {
   /** Missing while disconnected. */
   current: Connection | undefined;
   private readonly servers: readonly Server[];
   private problem = '';
+  private readonly told = new Set<string>();
   private attempts = 0;
   private failures = 0;
   private timer: ReturnType<typeof setTimeout> | undefined;
@@ -68,17 +71,21 @@ export class Link {
     clearTimeout(this.timer);
     this.current = connection;
     this.problem = '';
-    this.failures = 0;
+    this.told.clear();
     this.settle();
     const why = await connection.closed();
     this.current = undefined;
     if (!this.closed) this.report(`lost the connection to ${server.url.host}: ${why}`);
   }
 
-  /** An outage is reported when it begins, and once more for each server, however long it lasts. */
+  /** However long an outage lasts, the operator hears each of its problems once. */
   private report(problem: string): void {
     this.problem = problem;
-    if (this.failures++ <= this.servers.length) this.context.complain(problem);
+    this.failures++;
+    if (this.told.size < MAX_TOLD && !this.told.has(problem)) {
+      this.told.add(problem);
+      this.context.complain(problem);
+    }
     this.attemptIn(AFTER_FAILURE_MS);
   }
 }

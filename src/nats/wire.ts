@@ -20,13 +20,27 @@ const CLOSED_BY_SERVER = 'the server closed the connection';
 export const openWire = (url: URL, dial: Dial, events: WireEvents): Wire =>
   url.protocol.startsWith('ws') ? overWebSocket(url, events) : new TcpWire(url, dial, events);
 
+/** What the platform's `fetch` gives for an upgrade. */
+type Upgraded = Response & { readonly webSocket?: (WebSocket & { accept(): void }) | null };
+
+/** Through `fetch`, because a dial by `new WebSocket` that hangs cannot be given up. */
 function overWebSocket(url: URL, events: WireEvents): Wire {
-  const socket = new WebSocket(url.origin + url.pathname + url.search);
-  socket.binaryType = 'arraybuffer';
-  socket.addEventListener('message', ({ data }) => events.received(data));
-  socket.addEventListener('close', ({ reason }) => events.closed(reason || CLOSED_BY_SERVER));
-  socket.addEventListener('error', (event) => events.closed('message' in event ? `${event.message}` : 'no WebSocket'));
-  return { send: (bytes) => socket.send(bytes), close: () => socket.close() };
+  const aborter = new AbortController();
+  let socket: Upgraded['webSocket'];
+  const upgraded = (response: Upgraded): void => {
+    socket = response.webSocket;
+    if (!socket) throw new Error(`the server answered the WebSocket upgrade with ${response.status}`);
+    socket.binaryType = 'arraybuffer';
+    socket.addEventListener('message', ({ data }) => events.received(data));
+    socket.addEventListener('close', ({ reason }) => events.closed(reason || CLOSED_BY_SERVER));
+    socket.addEventListener('error', () => events.closed('the WebSocket failed'));
+    socket.accept();
+  };
+  const address = (url.origin + url.pathname + url.search).replace('ws', 'http');
+  fetch(address, { headers: { upgrade: 'websocket' }, redirect: 'manual', signal: aborter.signal })
+    .then(upgraded)
+    .catch((error: unknown) => events.closed(messageOf(error)));
+  return { send: (bytes) => socket?.send(bytes), close: () => (socket ? socket.close() : aborter.abort()) };
 }
 
 class TcpWire implements Wire {

@@ -1,3 +1,4 @@
+import type { Expression } from '../../cel/index.ts';
 import { NoResponders } from '../../nats/connection.ts';
 import { ERROR_CODE, hasCode } from '../../nats/jetstream.ts';
 import { Link } from '../../nats/link.ts';
@@ -76,17 +77,22 @@ function tooLate(): never {
   throw new Error('NATS did not answer in time');
 }
 
+/** Of `request`, only `key` and `source` are the operator's own words. */
+const readsClientData = ({ variables, source }: Expression): boolean =>
+  [...variables].some((name) => name !== 'signal' && name !== 'request') ||
+  /\brequest\b(?!\.(key|source)\b)/.test(source);
+
 export default sink({
   summary: 'Publishes OTLP protobuf to a NATS JetStream stream, and waits for its acknowledgements.',
   spec,
   connects: true,
   traits({ url, subject }) {
-    const read = SIGNALS.flatMap((signal) => [...(subject[signal]?.variables ?? [])]);
-    const computed = read.some((name) => name !== 'signal');
+    const expressions = SIGNALS.flatMap((signal) => subject[signal] ?? []);
+    const computed = expressions.filter(({ variables }) => [...variables].some((name) => name !== 'signal'));
     return {
       addresses: url,
-      rejects: computed ? 'this computed subject' : undefined,
-      clientSubject: read.some((name) => name !== 'signal' && name !== 'request'),
+      rejects: computed.length > 0 ? 'this computed subject' : undefined,
+      clientSubject: computed.some(readsClientData),
     };
   },
   create: (spec, context) => new NatsSink(spec, context),

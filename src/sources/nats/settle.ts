@@ -8,7 +8,7 @@ import { Malformed, TooLarge } from '../../otlp/limits.ts';
 import { decodeProtobuf } from '../../otlp/protobuf.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
 import type { SourceContext } from '../../pipeline/component.ts';
-import { type Failure, messageOf, type Outcome, reject, retry } from '../../pipeline/outcome.ts';
+import { DELIVERED, type Failure, messageOf, type Outcome, reject, retry } from '../../pipeline/outcome.ts';
 import type { Spec } from './spec.ts';
 
 const DEAD_LETTER_TIMEOUT_MS = 5000;
@@ -29,8 +29,9 @@ export function positionOf({ reply }: Message): Position {
   return { sequence, id: `${stream}-${sequence}-${storedAt}`, deliveries: Number(deliveries) };
 }
 
-/** Never rejects. A `reject` comes only once the dead letter, if there is to be one, is stored. */
+/** Never throws. It gives `reject` only once the dead letter is stored, and skips the source's own dead letters. */
 export async function settle(message: Message, spec: Spec, context: SourceContext, link: Link): Promise<Outcome> {
+  if (message.subject === spec.dead_letter) return DELIVERED;
   const startedAt = Date.now();
   const named = message.headers[SIGNAL_HEADER] ?? spec.signal;
   const signal = SIGNALS.find((known) => known === named);
