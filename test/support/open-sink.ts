@@ -1,0 +1,40 @@
+/** A sink by itself, made from a spec as a user writes it, with everything that it reports written down. */
+import type { Call, Context, SinkType } from '../../src/pipeline/component.ts';
+import type { Event } from '../../src/pipeline/event.ts';
+import { decode, flatten, payloadOf } from './oracle.ts';
+import { log, logs, plainValue } from './telemetry.ts';
+
+export function openSink(type: SinkType, spec: object, env = {}) {
+  const printed: string[] = [];
+  const complaints: string[] = [];
+  const context = { name: 'out', env, print: printed.push.bind(printed), complain: complaints.push.bind(complaints) };
+  const sink = type.create(type.spec.parse(spec), context as unknown as Context);
+  return {
+    printed,
+    complaints,
+    async send(event: Event, overrides: Partial<Call> = {}) {
+      const leftOut: Record<string, number> = {};
+      const warnings: string[] = [];
+      const call: Partial<Call> = {
+        timeLeft: (limitMs) => limitMs,
+        warn: (text) => warnings.push(text),
+        leaveOut(reason, count, why) {
+          if (count === 0) return;
+          leftOut[reason] = (leftOut[reason] ?? 0) + count;
+          warnings.push(why);
+        },
+        ...overrides,
+      };
+      return { failure: await sink.send(event, call as Call), leftOut, warnings };
+    },
+  };
+}
+
+/** What is wrong with a spec, one `path: message` each. */
+export const problemsOf = (type: SinkType, spec: object) =>
+  type.spec.safeParse(spec).error?.issues.map(({ path, message }) => `${path.join('.')}: ${message}`) ?? [];
+
+export const logEvent = (...bodies: string[]): Event => [payloadOf('logs', logs(bodies.map((body) => log(body))))];
+
+export const bodiesIn = (event: Event = []) =>
+  event.flatMap(({ signal, bytes }) => flatten(decode(signal, bytes))).map(({ record }) => plainValue(record.body));
