@@ -1,7 +1,7 @@
 /** Ids and bytes values. Each function appends the bytes to `out`, or returns false and leaves both ends anywhere. */
 import type { Writer } from '../writer.ts';
 import type { NumberReader } from './numbers.ts';
-import { type JsonReader, OBJECT, STRING } from './reader.ts';
+import { ARRAY, type JsonReader, OBJECT, STRING } from './reader.ts';
 import { HEX } from './strings.ts';
 
 const PADDING = 0x3d;
@@ -44,20 +44,34 @@ function putHex(text: Uint8Array, start: number, out: Writer, length: number): b
   return all >= 0;
 }
 
-/** Base64, or the `{"0":104,"1":105}` that older JavaScript SDKs make of a `Uint8Array`. */
+/** Base64, or what older JavaScript SDKs make of bytes: `{"0":104,"1":105}` or `{"type":"Buffer","data":[104,105]}`. */
 export function copyBytes(json: JsonReader, numbers: NumberReader, out: Writer): boolean {
   const start = out.length;
   if (json.peek() === STRING) {
     json.copyString(out);
     return decodeBase64(out, start);
   }
-  if (json.peek() !== OBJECT) return false;
+  if (json.peek() !== OBJECT) return copyByteList(json, numbers, out);
   for (let more = json.enter(OBJECT); more; more = json.next(OBJECT)) {
-    if (json.key() !== String(out.length - start)) return false;
-    if (!numbers.integer(false) || numbers.value < 0 || numbers.value > 0xff) return false;
-    out.reserve(1);
-    out.bytes[out.length++] = numbers.low;
+    const key = json.key();
+    if (key === 'type') json.skip();
+    else if (key === 'data') {
+      if (!copyByteList(json, numbers, out)) return false;
+    } else if (key !== String(out.length - start) || !copyByte(numbers, out)) return false;
   }
+  return true;
+}
+
+function copyByteList(json: JsonReader, numbers: NumberReader, out: Writer): boolean {
+  if (json.peek() !== ARRAY) return false;
+  for (let more = json.enter(ARRAY); more; more = json.next(ARRAY)) if (!copyByte(numbers, out)) return false;
+  return true;
+}
+
+function copyByte(numbers: NumberReader, out: Writer): boolean {
+  if (!numbers.integer(false) || numbers.value < 0 || numbers.value > 0xff) return false;
+  out.reserve(1);
+  out.bytes[out.length++] = numbers.low;
   return true;
 }
 

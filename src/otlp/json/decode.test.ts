@@ -80,8 +80,8 @@ describe('repairs', () => {
     });
   });
 
-  it('reads bytes as older JavaScript SDKs write them', () => {
-    expect(read(logs('{"body":{"bytesValue":{"0":104,"1":255}}}')).records).toEqual([
+  it.each([Uint8Array.of(104, 255), Buffer.of(104, 255)])('reads bytes as JSON.stringify writes them: %j', (bytes) => {
+    expect(read(logs(JSON.stringify({ body: { bytesValue: bytes } }))).records).toEqual([
       { body: { bytes_value: Uint8Array.of(104, 255) } },
     ]);
   });

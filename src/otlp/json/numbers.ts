@@ -54,8 +54,14 @@ export class NumberReader {
     const start = at;
     let value = 0;
     let low = 0;
-    for (let digit = 0; at < end; at++) {
-      digit = bytes[at] - ZERO;
+    for (; at + 4 <= end; at += 4) {
+      const four = fourDigits(json.view.getInt32(at, true));
+      if (four < 0) break;
+      value = value * 10_000 + four;
+      low = (Math.imul(low, 10_000) + four) | 0;
+    }
+    for (; at < end; at++) {
+      const digit = bytes[at] - ZERO;
       if (digit < 0 || digit > 9) break;
       value = value * 10 + digit;
       low = (Math.imul(low, 10) + digit) | 0;
@@ -133,6 +139,14 @@ export class NumberReader {
     if (first === OBJECT || first === ARRAY) return '';
     return first === STRING ? this.json.string() : this.json.word();
   }
+}
+
+/** The value of four digits in a little-endian word, or -1 when one of them is no digit. */
+function fourDigits(word: number): number {
+  const digits = word ^ 0x30303030;
+  if (((digits | (digits + 0x06060606)) & 0xf0f0f0f0) !== 0) return -1;
+  const pairs = Math.imul(digits, 10) + (digits >> 8);
+  return (pairs & 0xff) * 100 + ((pairs >> 16) & 0xff);
 }
 
 const goesOn = (byte: number): boolean => byte === POINT || (byte | LOWER_CASE) === LETTER_E;

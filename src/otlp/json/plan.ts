@@ -78,10 +78,15 @@ export class Plan {
   /** Reads a member's name and colon. */
   read(json: JsonReader): Rule | undefined {
     json.peek();
+    return this.match(json) ?? this.readOther(json);
+  }
+
+  /** Reads a name and its colon only if the name comes at once, is known and has no escapes. */
+  match(json: JsonReader): Rule | undefined {
     const { view, at, end } = json;
     let name = at + 1 < end ? this.byLetter[json.bytes[at + 1] & LETTER] : undefined;
     while (name !== undefined && !(at + name.length <= end && isAt(name, view, at))) name = name.next;
-    if (name === undefined) return this.readOther(json);
+    if (name === undefined) return undefined;
     json.at = at + name.length;
     json.colon();
     return name.rule;

@@ -22,6 +22,8 @@ export const HEX = Int8Array.from({ length: 256 }, (_, byte) =>
 const special = (word: number): number =>
   (word | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & 0x80808080;
 
+const firstMarked = (marks: number): number => (31 - Math.clz32(marks & -marks)) >> 3;
+
 /**
  * Copies whole words from `start` until one holds a special byte, or until `last`, and returns where that byte is.
  * The bytes land `shift` further on in `to`. Up to four bytes past the result are overwritten.
@@ -32,7 +34,7 @@ export function copyPlain(from: DataView, start: number, last: number, to: DataV
     const word = from.getInt32(at, true);
     to.setInt32(at + shift, word, true);
     const marks = special(word);
-    if (marks !== 0) return at + ((31 - Math.clz32(marks & -marks)) >> 3);
+    if (marks !== 0) return at + firstMarked(marks);
   }
   return at;
 }
@@ -48,42 +50,59 @@ export function copyString(json: JsonReader, out: Writer): void {
 }
 
 function copyRest(json: JsonReader, start: number, out: Writer): void {
-  const { bytes, view, end } = json;
   const opening = json.at;
   let repaired = false;
-  for (let at = start; at < end; ) {
-    const byte = bytes[at];
-    if (byte === QUOTE) {
-      json.at = at + 1;
-      if (repaired) json.repairedStrings++;
-      return;
+  for (json.at = start; copyUsual(json, out) !== QUOTE; ) {
+    const byte = json.bytes[json.at];
+    if (json.at + (byte === BACKSLASH ? 1 : 0) >= json.end) {
+      json.at = opening;
+      throw json.malformed('the string that begins here never ends');
     }
     out.reserve(4);
-    if (byte >= 0x80) {
-      const length = sequenceLength(bytes, at, end);
-      if (length === 0) {
-        repaired = true;
-        putCodePoint(out, REPLACEMENT);
-        at += brokenLength(bytes, at, end);
-      } else {
-        for (let i = 0; i < length; i++) out.bytes[out.length + i] = bytes[at + i];
-        out.length += length;
-        at += length;
-      }
-    } else if (byte === BACKSLASH) {
-      if (at + 1 === end) break;
-      json.at = at;
-      if (!copyEscape(json, out)) repaired = true;
-      at = json.at;
-    } else {
-      out.bytes[out.length++] = bytes[at++];
-      const shift = out.length - at;
-      at = copyPlain(view, at, Math.min(end, out.bytes.length - shift) - 4, out.view, shift);
-      out.length = at + shift;
-    }
+    if (!(byte === BACKSLASH ? copyEscape(json, out) : copyCharacter(json, out))) repaired = true;
   }
-  json.at = opening;
-  throw json.malformed('the string that begins here never ends');
+  json.at++;
+  if (repaired) json.repairedStrings++;
+}
+
+/** Copies valid UTF-8 and two-letter escapes for as long as both sides have room. Returns the byte that it stops at. */
+function copyUsual(json: JsonReader, out: Writer): number {
+  const { bytes, view, end } = json;
+  const { view: target } = out;
+  let { at } = json;
+  let to = out.length;
+  // Nothing here grows, so the output cannot run out before the input reaches `last`.
+  for (const last = Math.min(end, at + out.bytes.length - to) - 4; at <= last; ) {
+    const word = view.getInt32(at, true);
+    target.setInt32(to, word, true);
+    const marks = special(word);
+    let length = marks === 0 ? 4 : firstMarked(marks);
+    if (length === 0 && (word & 0xff) === BACKSLASH) {
+      const meaning = ESCAPED[(word >> 8) & 0xff];
+      if (meaning === 0) break;
+      target.setUint8(to, meaning);
+      at++;
+      length = 1;
+    } else if (length === 0) {
+      length = sequenceLength(bytes, at, end);
+      if (length === 0) break;
+    }
+    at += length;
+    to += length;
+  }
+  json.at = at;
+  out.length = to;
+  return at < end ? bytes[at] : 0;
+}
+
+/** Returns false for broken UTF-8. */
+function copyCharacter(json: JsonReader, out: Writer): boolean {
+  const { bytes, at, end } = json;
+  const length = bytes[at] < 0x80 ? 1 : sequenceLength(bytes, at, end);
+  if (length === 0) putCodePoint(out, REPLACEMENT);
+  else out.raw(bytes, at, at + length);
+  json.at += length || brokenLength(bytes, at, end);
+  return length > 0;
 }
 
 /** The reader is at the backslash. Returns false for half a surrogate pair. */

@@ -11,10 +11,10 @@ import { MAX_DEPTH, MAX_RECORDS, TOO_DEEP, tooManyRecords } from '../limits.ts';
 import { wrongSignal } from '../protobuf.ts';
 import { OLD_SCOPES } from '../scan.ts';
 import type { Signal } from '../schema.ts';
-import { FieldReader } from '../wire.ts';
+import { readVarint, skipVarint } from '../wire.ts';
 import type { Writer } from '../writer.ts';
 import { FRAME, notePlace, sortFields } from './field-order.ts';
-import { copyPlainAttribute } from './plain-attribute.ts';
+import { copyPlainAttribute, KEY_TAG } from './plain-attribute.ts';
 import { ATTRIBUTE, NUMBER, type Plan, REQUEST, type Rule, VALUE } from './plan.ts';
 import { ARRAY, type JsonReader, OBJECT } from './reader.ts';
 import { expectation, ScalarWriter } from './scalars.ts';
@@ -116,17 +116,14 @@ export class Transcoder {
   }
 
   private attributes(rule: Rule, frame: number): void {
-    const { json, out } = this;
+    const { json, out, scalars } = this;
     const mark = keys.size;
     const shallow = this.depth < MAX_DEPTH;
     for (let more = json.enter(ARRAY); more; more = json.next(ARRAY)) {
       const start = out.length;
-      if (shallow && copyPlainAttribute(json, out, rule.tag)) {
-        keys.add(out.bytes, start + 4, start + 4 + out.bytes[start + 3]);
-      } else if (!json.takeNull()) {
-        this.one(rule, frame, true);
-        if (out.length > start) addKey(out, start);
-      }
+      const plain = shallow && copyPlainAttribute(json, scalars, out, rule.tag);
+      if (!plain && !json.takeNull()) this.one(rule, frame, true);
+      if (out.length > start) addKey(out.bytes, start, out.length);
     }
     if (keys.close(out.bytes, mark)) this.clean = false;
   }
@@ -211,13 +208,13 @@ export class Transcoder {
   }
 }
 
-const NOTHING = new Uint8Array(0);
-const reader = new FieldReader(NOTHING);
-
-/** The attribute at `start` is complete, so its key stays where it is until the list ends. */
-function addKey({ bytes, length }: Writer, start: number): void {
-  reader.open(bytes, start, length).next();
-  const found = reader.open(bytes, reader.start, length).find(1);
-  keys.add(bytes, found ? reader.start : start, found ? reader.end : start);
-  reader.open(NOTHING, 0, 0);
+/** The attribute is complete, so its key comes first unless it is empty, and stays in place until the list ends. */
+function addKey(bytes: Uint8Array, start: number, end: number): void {
+  const field = bytes[start + 1] < 0x80 ? start + 2 : skipVarint(bytes, start + 1);
+  if (field === end || bytes[field] !== KEY_TAG) keys.add(bytes, start, start);
+  else if (bytes[field + 1] < 0x80) keys.add(bytes, field + 2, field + 2 + bytes[field + 1]);
+  else {
+    const key = skipVarint(bytes, field + 1);
+    keys.add(bytes, key, key + readVarint(bytes, field + 1));
+  }
 }
