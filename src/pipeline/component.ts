@@ -123,10 +123,10 @@ export interface GatherStageType<Spec = unknown> extends Described<Spec> {
 
 export interface GatherContext extends Context {
   readonly next: Consumer;
+  /** Like `next`, for records that have been through it before and are not to be counted here again. */
+  readonly again: Consumer;
   /** Counts the records of an event that never reached `next`, and names the stage in the failure. */
-  fail(event: Event, failure: Failure): Failure;
-  /** Counts the records of a batch on their way to `next`. */
-  sent(event: Event): void;
+  fail(event: Event, failure: Failure, delivery: Delivery): Failure;
   /** True once the process is shutting down: nothing is to be held back any longer. */
   draining(): boolean;
 }

@@ -31,6 +31,10 @@ export const retry = (message: string, extras?: Extras): Failure => ({ kind: 're
 
 export const reject = (message: string, extras?: Extras): Failure => ({ kind: 'reject', message, ...extras });
 
+export const TIMED_OUT = retry('the delivery_timeout passed before the data was sent');
+export const WITHDRAWN = retry('the client went away before the data was sent');
+export const BEHIND_A_FAILURE = retry('an earlier delivery in the same partition failed');
+
 const RANK = { delivered: 0, reject: 1, retry: 2 } as const;
 
 /** Retry outranks reject, which outranks delivered. */

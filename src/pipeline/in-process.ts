@@ -1,0 +1,50 @@
+import { Host } from './host.ts';
+import { Meters } from './meters.ts';
+import { Pipeline } from './pipeline.ts';
+import type { Site } from './site.ts';
+import type { Topology } from './topology.ts';
+
+export interface InProcess {
+  /** As the stateless Worker runs it. */
+  readonly pipeline: Pipeline;
+  readonly meters: Meters;
+  /** Sends every open batch now. */
+  flush(): void;
+  /** Resolves when the sends that nobody waits for have ended. */
+  idle(): Promise<void>;
+}
+
+/** The twin of the Worker and its Durable Objects, all in one process and with no network of its own. */
+export function inProcess(topology: Topology, overrides: Partial<Omit<Site, 'inObject' | 'hop'>> = {}): InProcess {
+  const hosts = new Map<string, Host>();
+  const site: Site = {
+    inObject: false,
+    env: {},
+    meters: new Meters(),
+    dial: () => {
+      throw new Error('there are no sockets outside workerd');
+    },
+    print: () => {},
+    complain: () => {},
+    draining: () => false,
+    hop({ name, node }) {
+      const host = hosts.get(name) ?? new Host();
+      hosts.set(name, host);
+      const build = (): Pipeline => new Pipeline(topology, { ...site, inObject: true });
+      return async (event, delivery) => host.run('', build, node, event, delivery);
+    },
+    ...overrides,
+  };
+  const pipeline = new Pipeline(topology, site);
+  return {
+    pipeline,
+    meters: site.meters,
+    flush() {
+      for (const host of hosts.values()) host.flush();
+    },
+    async idle() {
+      await pipeline.idle();
+      for (const host of hosts.values()) await host.idle();
+    },
+  };
+}

@@ -1,0 +1,198 @@
+/** What one isolate has counted since it last reported. The Worker and the objects in it count into the same meters. */
+import { encodeJson } from '../otlp/json/encode.ts';
+import type { Signal } from '../otlp/schema.ts';
+import type { Event } from './event.ts';
+import type { Labelled } from './topology.ts';
+
+export type Labels = Readonly<Record<string, string>>;
+
+export interface Counter {
+  readonly name: string;
+  readonly labels: Labels;
+  value: number;
+}
+
+export interface NodeError {
+  readonly node: string;
+  readonly time: number;
+  readonly message: string;
+}
+
+/** Records as they left a node. */
+export interface Sample {
+  readonly node: string;
+  readonly time: number;
+  readonly signal: Signal;
+  /** One record with its resource and scope, as an OTLP/JSON export request. */
+  readonly json: string;
+}
+
+export interface Report {
+  readonly counters: readonly Counter[];
+  readonly errors: readonly NodeError[];
+  readonly samples: readonly Sample[];
+}
+
+export const counterKey = (name: string, labels: Labels): string => `${name}\n${Object.values(labels).join('\n')}`;
+
+export const LATENCY_BOUNDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
+export const BATCH_BOUNDS = [1, 10, 50, 100, 500, 1000, 5000, 10_000, 50_000];
+
+/** Per node and report. */
+const MAX_ERRORS = 5;
+const MAX_SAMPLES = 20;
+const MAX_SAMPLE_BYTES = 16 * 1024;
+
+/** Buckets are kept apart here, under `le`, and made cumulative when they are shown. */
+export class Histogram {
+  private readonly buckets: Counter[];
+  private readonly sum: Counter;
+
+  constructor(
+    meters: Meters,
+    name: string,
+    labels: Labels,
+    private readonly bounds: readonly number[],
+  ) {
+    this.buckets = [...bounds, '+Inf'].map((bound) =>
+      meters.counter(`${name}_bucket`, { ...labels, le: String(bound) }),
+    );
+    this.sum = meters.counter(`${name}_sum`, labels);
+  }
+
+  observe(value: number): void {
+    let bucket = 0;
+    while (bucket < this.bounds.length && value > this.bounds[bucket]) bucket++;
+    this.buckets[bucket].value++;
+    this.sum.value += value;
+  }
+}
+
+/**
+ * One node's counts. Records are counted in at the moment when their fate at the node is known, so at any time
+ * in + made = out + dropped + failed.
+ */
+export class Meter {
+  errors: NodeError[] = [];
+  samples: Sample[] = [];
+  watchedUntil = 0;
+  readonly labels: Labels;
+  private readonly in: Counter;
+  private readonly out: Counter;
+  private readonly reasons = new Map<string, Counter>();
+
+  constructor(
+    private readonly meters: Meters,
+    readonly node: Labelled,
+  ) {
+    this.labels = { stream: node.streamName, node: node.role === 'stream' ? '' : node.name };
+    this.in = meters.counter('weir_records_in_total', this.labels);
+    this.out = meters.counter('weir_records_out_total', this.labels);
+  }
+
+  passed(count: number): void {
+    this.in.value += count;
+    this.out.value += count;
+  }
+
+  /** Records among those passed or dropped that the node made itself, and so never came in. */
+  made(count: number): void {
+    this.in.value -= count;
+    this.meters.counter('weir_records_made_total', this.labels).value += count;
+  }
+
+  dropped(reason: string, count: number): void {
+    this.in.value += count;
+    let counter = this.reasons.get(reason);
+    if (!counter) {
+      counter = this.meters.counter('weir_records_dropped_total', { ...this.labels, reason });
+      this.reasons.set(reason, counter);
+    }
+    counter.value += count;
+  }
+
+  failed(count: number): void {
+    this.in.value += count;
+    this.meters.counter('weir_records_failed_total', this.labels).value += count;
+  }
+
+  noted(note: string, count: number): void {
+    this.meters.counter('weir_notes_total', { ...this.labels, note }).value += count;
+  }
+
+  /** Tells whether the error was kept. One that repeats, or comes in a flood, is not. */
+  error(message: string): boolean {
+    if (this.errors.length >= MAX_ERRORS || this.errors.some((error) => error.message === message)) return false;
+    this.errors.push({ node: this.node.id, time: Date.now(), message });
+    return true;
+  }
+
+  /** Costs one comparison while nobody watches. */
+  tap(event: Event, mask: (text: string) => string): void {
+    if (this.watchedUntil === 0) return;
+    const time = Date.now();
+    if (time > this.watchedUntil) this.watchedUntil = 0;
+    for (const payload of this.watchedUntil === 0 ? [] : event) {
+      for (let i = 0; i < Math.min(payload.count, MAX_SAMPLES) && this.samples.length < MAX_SAMPLES; i++) {
+        const one = payload.slice(i, i + 1);
+        if (one.size <= MAX_SAMPLE_BYTES)
+          this.samples.push({ node: this.node.id, time, signal: one.signal, json: mask(encodeJson(one)) });
+      }
+    }
+  }
+}
+
+export class Meters {
+  private readonly counters = new Map<string, Counter>();
+  private readonly nodes = new Map<string, Meter>();
+  private watched: readonly string[] = [];
+  private watchedUntil = 0;
+
+  counter(name: string, labels: Labels): Counter {
+    const key = counterKey(name, labels);
+    let counter = this.counters.get(key);
+    if (!counter) {
+      counter = { name, labels, value: 0 };
+      this.counters.set(key, counter);
+    }
+    return counter;
+  }
+
+  of(node: Labelled): Meter {
+    let meter = this.nodes.get(node.id);
+    if (!meter) {
+      meter = new Meter(this, node);
+      if (this.watched.includes(node.id)) meter.watchedUntil = this.watchedUntil;
+      this.nodes.set(node.id, meter);
+    }
+    return meter;
+  }
+
+  /** Samples these nodes, and no others, until the given time. */
+  watch(ids: readonly string[], until: number): void {
+    this.watched = ids;
+    this.watchedUntil = until;
+    for (const [id, meter] of this.nodes) meter.watchedUntil = ids.includes(id) ? until : 0;
+  }
+
+  /** Adds counts, such as those of a report that could not be handed over. */
+  add(counters: readonly Counter[]): void {
+    for (const { name, labels, value } of counters) this.counter(name, labels).value += value;
+  }
+
+  read(): Counter[] {
+    return [...this.counters.values()].filter(({ value }) => value !== 0).map((counter) => ({ ...counter }));
+  }
+
+  /** What is new since the last report. */
+  report(): Report {
+    const counters = this.read();
+    for (const counter of this.counters.values()) counter.value = 0;
+    const meters = [...this.nodes.values()];
+    return {
+      counters,
+      errors: meters.flatMap((meter) => meter.errors.splice(0)),
+      samples: meters.flatMap((meter) => meter.samples.splice(0)),
+    };
+  }
+}

@@ -1,0 +1,39 @@
+import type { Dial } from './component.ts';
+import type { Delivery } from './delivery.ts';
+import type { Event } from './event.ts';
+import type { Meters } from './meters.ts';
+import type { Outcome } from './outcome.ts';
+import type { Labelled } from './topology.ts';
+
+/** Which objects a node runs in. */
+export interface Placement {
+  /** The node whose subtree runs there. */
+  readonly node: string;
+  /** Names the object, or the family of shards. It does not change with the topology's version. */
+  readonly name: string;
+  readonly shards: number | 'auto';
+  /** How long events may wait in this isolate for others to make the trip with. */
+  readonly lingerMs: number;
+}
+
+/**
+ * The one hop: runs the subtree at a node, of this topology version, in another object. Batching, ordered partitions
+ * and connections all use it. It rejects only when the object could not be reached or had no room.
+ */
+export type Hop = (event: Event, delivery: Delivery) => Promise<Outcome>;
+
+/** Where a pipeline runs, and what it may use there. */
+export interface Site {
+  /** In an object a `batch` or a connection stays where it is. In the stateless Worker it makes the hop. */
+  readonly inObject: boolean;
+  readonly env: Readonly<Record<string, unknown>>;
+  readonly meters: Meters;
+  readonly dial: Dial;
+  hop(placement: Placement): Hop;
+  print(line: string): void;
+  complain(line: string): void;
+  /** True once the process is shutting down. */
+  draining(): boolean;
+  /** Sees every event that leaves a node, or that a sink accepted. */
+  observe?(node: Labelled, event: Event): void;
+}
