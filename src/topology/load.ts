@@ -1,0 +1,262 @@
+import type { Components, Registry, SinkType, SourceType, StageType } from '../pipeline/component.ts';
+import { type Condition, condition } from '../pipeline/condition.ts';
+import { DEFAULT_ROUTE, idOf, type Labelled, type Topology } from '../pipeline/topology.ts';
+import { checkBindings, checkSources, checkStream } from './checks.ts';
+import { parse } from './document.ts';
+import type { Component, DraftNode, DraftSource, DraftStream } from './draft.ts';
+import { link } from './link.ts';
+import { isObject, type Path, type Problem } from './problem.ts';
+import { type Fields, Reader } from './reader.ts';
+import * as shape from './shape.ts';
+import type { Env } from './variables.ts';
+import { unknown } from './wording.ts';
+
+export interface LoadOptions {
+  /** Names the file in problems. */
+  readonly file: string;
+  readonly env: Env;
+  readonly components: Components;
+  /** The Worker's bindings, where they are known. One that the topology needs and is not among them is an error. */
+  readonly bindings?: readonly string[];
+}
+
+export interface Loaded {
+  /** Missing when any problem is an error. */
+  readonly topology: Topology | undefined;
+  /** In the order of the file. */
+  readonly problems: readonly Problem[];
+  /** The variables that it refers to: whether each must be set, because some reference has no default. */
+  readonly variables: ReadonlyMap<string, boolean>;
+  /** Sources, streams and nodes as far as they could be read, also when there are errors. */
+  readonly draft: { readonly sources: readonly DraftSource[]; readonly streams: readonly DraftStream[] };
+}
+
+type Raw = Record<string, unknown>;
+type Sending = Fields<typeof shape.SENDING>;
+type Destination = Component<SinkType> & { name: string; path: Path; sending: Sending };
+
+const SECTIONS = ['sources', 'destinations', 'streams'];
+const MAX_PENDING_BYTES = 4 * 1024 * 1024;
+
+/** Reads and checks a topology. It reports every problem that it can find, and never throws for one. */
+export async function load(text: string, { file, env, components, bindings }: LoadOptions): Promise<Loaded> {
+  const parsed = parse(text);
+  const reader = new Reader(file, parsed, env);
+  const { problems, variables } = reader;
+  problems.push(...parsed.errors.map((error): Problem => ({ severity: 'error', file, path: '', ...error })));
+  const draft =
+    problems.length > 0 ? { sources: [], streams: [] } : await new Drafting(reader, components).topology(parsed.value);
+  if (bindings) checkBindings(reader, [...draft.sources, ...draft.streams.flatMap(({ nodes }) => nodes)], bindings);
+  problems.sort((a, b) => a.line - b.line || a.column - b.column);
+  const sound = problems.every((problem) => problem.severity === 'warning');
+  // Without an error, nothing in the draft is missing.
+  const topology = sound
+    ? ({ ...draft, mask: (line: string) => variables.mask(line) } as unknown as Topology)
+    : undefined;
+  return { topology, problems, variables: variables.used, draft };
+}
+
+const labelled = (role: Labelled['role'], streamName: string, name = ''): Omit<Labelled, 'typeName'> => ({
+  id: idOf(streamName, role === 'stream' ? '' : name),
+  name,
+  streamName,
+  role,
+});
+
+const defined = <T extends object>(object: T): T =>
+  Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
+
+class Drafting {
+  private destinations: Destination[] = [];
+
+  constructor(
+    private readonly reader: Reader,
+    private readonly components: Components,
+  ) {}
+
+  async topology(root: unknown): Promise<Loaded['draft']> {
+    const { reader } = this;
+    if (!isObject(root)) reader.error([], 'a topology is an object with sources and streams');
+    // `x-` fields are the user's own, as a place for YAML anchors.
+    else
+      reader.fields(
+        {},
+        Object.fromEntries(Object.entries(root).filter(([key]) => !/^(x-|\$schema$)/.test(key))),
+        [],
+        SECTIONS,
+      );
+
+    const sources = await Promise.all(
+      reader.list(root, 'sources', [], true).map(([raw, path]) => this.source(raw, path)),
+    );
+    this.destinations = await Promise.all(
+      reader.list(root, 'destinations', [], false).map(([raw, path]) => this.destination(raw, path)),
+    );
+    const streams = await Promise.all(
+      reader.list(root, 'streams', [], false).map(([raw, path]) => this.stream(raw, path)),
+    );
+
+    reader.unique(sources, 'among sources');
+    reader.unique(this.destinations, 'among destinations');
+    reader.unique(streams, 'among streams');
+    checkSources(reader, sources, streams);
+    for (const stream of streams) {
+      link(reader, stream);
+      checkStream(reader, stream, sources);
+    }
+    return { sources, streams };
+  }
+
+  private async component<Type extends SourceType | StageType | SinkType>(
+    role: string,
+    registry: Registry<Type>,
+    typeName: string | undefined,
+    rawSpec: unknown,
+    path: Path,
+  ): Promise<Component<Type>> {
+    const specPath = [...path, 'spec'];
+    const known = typeName !== undefined && Object.hasOwn(registry, typeName);
+    if (typeName !== undefined && !known)
+      this.reader.error([...path, 'type'], unknown(`${role} type`, typeName, Object.keys(registry)));
+    const type = known ? (await registry[typeName]()).default : undefined;
+    const spec = type && this.reader.value(type.spec, rawSpec ?? {}, specPath);
+    return {
+      typeName: typeName ?? '',
+      type,
+      spec,
+      specPath,
+      traits: (spec !== undefined && type?.traits?.(spec)) || {},
+    };
+  }
+
+  private async source(raw: Raw, path: Path): Promise<DraftSource> {
+    const { name, type } = this.reader.fields(shape.SOURCE, raw, path, ['spec']);
+    return {
+      ...labelled('source', '', name),
+      path,
+      ...(await this.component('source', this.components.sources, type, raw.spec, path)),
+    };
+  }
+
+  private async destination(raw: Raw, path: Path): Promise<Destination> {
+    return this.sinkType(this.reader.fields(shape.DESTINATION, raw, path, ['spec']), raw.spec, path);
+  }
+
+  private async sinkType(
+    { name = '', type, ...beside }: Fields<typeof shape.DESTINATION>,
+    rawSpec: unknown,
+    path: Path,
+  ): Promise<Destination> {
+    let spec = rawSpec;
+    let inside: Sending = {};
+    if (isObject(rawSpec)) {
+      const { retry, required, max_pending_bytes, ...rest } = rawSpec;
+      inside = this.reader.fields(shape.SENDING, { retry, required, max_pending_bytes }, [...path, 'spec']);
+      spec = rest;
+    }
+    const component = await this.component('sink', this.components.sinks, type, spec, path);
+    return { name, path, sending: { ...defined(inside), ...defined(beside) }, ...component };
+  }
+
+  private async stream(raw: Raw, path: Path): Promise<DraftStream> {
+    const { reader } = this;
+    const fields = reader.fields(shape.STREAM, raw, path, ['stages', 'routes', 'sinks']);
+    const name = fields.name ?? '';
+    const nodes = await Promise.all([
+      ...reader.list(raw, 'stages', path, false).map(([entry, at]) => this.stage(name, entry, at)),
+      ...reader.list(raw, 'sinks', path, true).map(([entry, at]) => this.sink(name, entry, at)),
+    ]);
+    return {
+      ...labelled('stream', name, name),
+      typeName: 'stream',
+      path,
+      sources: [...new Set(fields.source)],
+      active: fields.active ?? true,
+      filter: fields.filter,
+      order: fields.ordered,
+      conditions: this.routes(raw.routes ?? {}, [...path, 'routes']),
+      children: [],
+      nodes,
+    };
+  }
+
+  private routes(raw: unknown, path: Path): Map<string, Condition | undefined> {
+    const routes = new Map<string, Condition | undefined>();
+    if (!isObject(raw))
+      return this.reader.error(path, "must be an object that gives each route's name a condition") ?? routes;
+    for (const [name, value] of Object.entries(raw)) {
+      if (name === DEFAULT_ROUTE)
+        this.reader.error([...path, name], `${name} is built in: it matches what no route does`);
+      else routes.set(name, this.reader.value(condition, value ?? undefined, [...path, name]));
+    }
+    return routes;
+  }
+
+  private placed(
+    { from, route, routes }: Fields<typeof shape.SINK>,
+    path: Path,
+  ): Pick<DraftNode, 'path' | 'from' | 'routes' | 'routesPath' | 'children'> {
+    if (route !== undefined && routes) this.reader.error([...path, 'route'], 'set either route or routes, not both');
+    const routesPath = [...path, routes ? 'routes' : 'route'];
+    return { path, from, routes: routes ?? (route === undefined ? undefined : [route]), routesPath, children: [] };
+  }
+
+  private async stage(streamName: string, raw: Raw, path: Path): Promise<DraftNode> {
+    const fields = this.reader.fields(shape.STAGE, raw, path, ['spec']);
+    const component = await this.component('stage', this.components.stages, fields.type, raw.spec, path);
+    const { type } = component;
+    const hasWhen = raw.when !== undefined && raw.when !== null;
+    let fault: string | undefined;
+    if (type?.kind === 'record') fault = hasWhen && !fields.when ? undefined : type.checkWhen?.(fields.when);
+    else if (type && hasWhen)
+      fault = `${fields.type} works on whole events, so it takes no when; give it a route instead`;
+    if (fault) this.reader.error([...path, 'when'], fault);
+    return {
+      ...labelled('stage', streamName, fields.name),
+      ...this.placed(fields, path),
+      ...component,
+      when: fields.when,
+    };
+  }
+
+  private async sink(streamName: string, raw: Raw, path: Path): Promise<DraftNode> {
+    const { reader, destinations } = this;
+    const fields = reader.fields(shape.SINK, raw, path, ['spec']);
+    const own = await this.sinkType(fields, raw.spec, path);
+    const shared = destinations.find(({ name }) => name === fields.destination);
+    if (fields.destination === undefined) {
+      if (raw.type === undefined || raw.type === null) reader.error(path, 'a sink needs a type, or a destination');
+    } else if (raw.type !== undefined || raw.spec !== undefined) {
+      reader.error(
+        [...path, 'destination'],
+        'a sink with a destination takes its type and spec from there; remove them here',
+      );
+    } else if (!shared) {
+      reader.error(
+        [...path, 'destination'],
+        unknown(
+          'destination',
+          fields.destination,
+          destinations.map(({ name }) => name),
+        ),
+      );
+    }
+    const { retry, required, max_pending_bytes } = { ...shared?.sending, ...own.sending };
+    const { typeName, type, spec, specPath, traits } = shared ?? own;
+    const sending = {
+      retry: retry ?? { max_attempts: 1, backoff: 0 },
+      required: required ?? true,
+      maxPendingBytes: max_pending_bytes ?? MAX_PENDING_BYTES,
+    };
+    return {
+      ...labelled('sink', streamName, fields.name),
+      ...this.placed(fields, path),
+      typeName,
+      type,
+      spec,
+      specPath,
+      traits,
+      ...sending,
+    };
+  }
+}

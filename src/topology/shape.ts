@@ -1,0 +1,80 @@
+/** The fields of a topology file, apart from each component's `spec` and the lists that hold the components. */
+import * as z from 'zod';
+import { compileWherePossible } from '../cel/index.ts';
+import { condition } from '../pipeline/condition.ts';
+import { expression } from '../pipeline/expressions.ts';
+import { duration, oneOrMany, size } from '../pipeline/fields.ts';
+
+export const name = z
+  .union([z.string(), z.number()])
+  .transform(String)
+  .refine((text) => /^\P{C}{1,128}$/u.test(text), 'a name has 1 to 128 characters, and no control character')
+  .meta({ kind: 'name' });
+
+const named = { name: name.describe('Names it in errors, metrics and references to it.') };
+const type = z.string().describe('Which component it is.');
+
+export const SOURCE = { ...named, type };
+
+/** May stand on a destination, on a sink, or in the `spec` of either. The sink's own wins. */
+export const SENDING = {
+  retry: z
+    .strictObject({
+      max_attempts: z.int().min(1).max(100).default(1).describe('How often to try in all.'),
+      backoff: duration.prefault('100ms').describe('The wait before the second attempt. It doubles after each.'),
+    })
+    .optional()
+    .describe('Repeats this sink alone after a failure that may pass.'),
+  required: z
+    .boolean()
+    .optional()
+    .describe('With `false` nobody waits for the sink, and its failures change no answer.'),
+  max_pending_bytes: size.optional().describe('The most that a sink with `required: false` holds; 4MiB when not set.'),
+};
+
+export const DESTINATION = { ...named, type, ...SENDING };
+
+const placed = {
+  from: name.optional().describe('The parent: a stage, or a source for the entry. The stage above when not set.'),
+  route: name.optional().describe('Takes only the records that match this route.'),
+  routes: oneOrMany(name)
+    .refine((list) => list.length > 0, 'must not be empty')
+    .optional()
+    .describe('Takes, once, each record that matches any of these routes.'),
+};
+
+export const STAGE = {
+  ...named,
+  type,
+  ...placed,
+  when: condition.optional().describe('Records that do not match skip the stage. For per-record stages.'),
+};
+
+export const SINK = {
+  ...named,
+  type: type.optional(),
+  destination: name.optional().describe('A shared destination, in place of `type` and `spec`.'),
+  ...placed,
+  ...SENDING,
+};
+
+const order = z.strictObject({
+  key: expression((source) => compileWherePossible(source, 'value'))
+    .optional()
+    .describe('Records with the same value keep their order.'),
+  partitions: z.int().min(1).max(1024).default(16).describe('How many run side by side.'),
+});
+
+export const STREAM = {
+  ...named,
+  source: oneOrMany(name)
+    .refine((list) => list.length > 0, 'must not be empty')
+    .describe('The source, or sources, that feed it.'),
+  active: z.boolean().default(true).describe('An inactive stream is checked, and gets no data.'),
+  filter: condition.optional().describe('Only the records that match enter the stream.'),
+  ordered: z
+    .union([z.boolean(), order])
+    .transform((input) => (input === true ? order.parse({}) : input || undefined))
+    .optional()
+    .describe('Keeps the order of records with the same key.'),
+};

@@ -1,0 +1,73 @@
+import { formatPath, isObject, type Path } from './problem.ts';
+
+export type Env = Readonly<Record<string, unknown>>;
+
+const REFERENCE = /\$(\$?)\{env:([^}]*)\}/g;
+const RESERVED = ['WEIR_ADMIN_TOKEN', 'WEIR_METRICS_TOKEN'];
+
+/** Masking a shorter value everywhere would garble every number and word that happens to contain it. */
+const MASK_FROM = 4;
+
+/** Resolves `${env:NAME}` and `${env:NAME:-default}`, and keeps what it resolved out of any text. */
+export class Variables {
+  /** By name: whether some reference to it has no default. */
+  readonly used = new Map<string, boolean>();
+  /** The paths of values with a reference: whether every reference there could be resolved. */
+  readonly sites = new Map<string, boolean>();
+  private readonly secrets = new Map<string, string>();
+
+  constructor(
+    private readonly env: Env,
+    private readonly complain: (path: Path, message: string, variable?: string) => void,
+  ) {}
+
+  /** Gives a copy. */
+  resolve(value: unknown, path: Path): unknown {
+    if (typeof value === 'string')
+      return value.replace(REFERENCE, (all, escaped, body) => (escaped ? all.slice(1) : this.read(body, path)));
+    if (Array.isArray(value)) return value.map((item, i) => this.resolve(item, [...path, i]));
+    if (!isObject(value)) return value;
+    // YAML reads a field with nothing after its colon as null, and people mean it as not set.
+    const entries = Object.entries(value).filter(([, item]) => item !== null);
+    return Object.fromEntries(entries.map(([key, item]) => [key, this.resolve(item, [...path, key])]));
+  }
+
+  private read(body: string, path: Path): string {
+    const site = formatPath(path);
+    const fail = (message: string, variable?: string): string => {
+      this.complain(path, message, variable);
+      this.sites.set(site, false);
+      return '';
+    };
+    const [, name, fallback] = /^([A-Za-z_]\w*)(?::-(.*))?$/s.exec(body) ?? [];
+    if (!name) return fail(`\${env:${body}} is not a reference; write \${env:NAME} or \${env:NAME:-default}`);
+    if (RESERVED.includes(name)) return fail(`a topology cannot refer to ${name}`);
+    this.used.set(name, fallback === undefined || this.used.get(name) === true);
+    if (!this.sites.has(site)) this.sites.set(site, true);
+    const given = Object.hasOwn(this.env, name) ? this.env[name] : undefined;
+    const value = ['string', 'number', 'boolean'].includes(typeof given) ? String(given) : undefined;
+    if (value) for (const form of formsOf(value)) this.secrets.set(form, `\${env:${name}}`);
+    return (value || fallback) ?? value ?? fail(`the variable ${name} is not set`, name);
+  }
+
+  /** Puts the reference in place of each resolved value. */
+  mask(text: string, shortest = MASK_FROM): string {
+    const found = [...this.secrets.keys()].filter((secret) => secret.length >= shortest && text.includes(secret));
+    if (found.length === 0) return text;
+    const pattern = found.sort((a, b) => b.length - a.length).map((secret) => secret.replace(/[^\w]/g, '\\$&'));
+    return text.replace(new RegExp(pattern.join('|'), 'g'), (secret) => this.secrets.get(secret) as string);
+  }
+}
+
+/** The ways in which a value comes back in an error: as it is, quoted, in a URL, or as one part of a URL. */
+function formsOf(value: string): string[] {
+  const url = URL.canParse(value) ? new URL(value) : undefined;
+  const parts = url ? [url.host, url.username, url.password] : [];
+  return [
+    value,
+    value.trim(),
+    JSON.stringify(value).slice(1, -1),
+    encodeURIComponent(value.toWellFormed()),
+    ...parts,
+  ].filter(Boolean);
+}
