@@ -1,0 +1,121 @@
+import type { GatherContext, Gatherer } from '../../src/pipeline/component.ts';
+import type { Consumer } from '../../src/pipeline/delivery.ts';
+import { countRecords, sizeOf } from '../../src/pipeline/event.ts';
+import { Lane } from '../../src/pipeline/order.ts';
+import { BEHIND_A_FAILURE, type Failure, TIMED_OUT, WITHDRAWN } from '../../src/pipeline/outcome.ts';
+import { type Caller, deliver } from './deliver.ts';
+
+export interface Limits {
+  readonly max_records: number;
+  readonly max_bytes?: number | undefined;
+  readonly timeout: number;
+  readonly on_reject: 'all' | 'isolate';
+}
+
+/** Merging copies a batch, so one without `max_bytes` still ends here, well inside the isolate's memory. */
+const MAX_BATCH_BYTES = 16 * 1024 * 1024;
+
+type Timer = ReturnType<typeof setTimeout>;
+
+interface Waiting extends Caller {
+  readonly records: number;
+  readonly bytes: number;
+  /** Stops watching for the caller's disconnection and deadline. */
+  forget(): void;
+}
+
+interface Batch {
+  readonly key: string;
+  readonly callers: Set<Waiting>;
+  readonly dueAt: number;
+  readonly timer: Timer;
+  records: number;
+  bytes: number;
+}
+
+/** Holds one open batch per key. A caller can be withdrawn until its batch is sent, and never afterwards. */
+export class Batcher implements Gatherer {
+  private readonly open = new Map<string, Batch>();
+  private readonly lane = new Lane();
+  private readonly maxBytes: number;
+
+  constructor(
+    private readonly limits: Limits,
+    private readonly context: GatherContext,
+  ) {
+    this.maxBytes = Math.min(limits.max_bytes ?? MAX_BATCH_BYTES, MAX_BATCH_BYTES);
+  }
+
+  readonly consume: Consumer = (event, delivery) =>
+    new Promise((settle) => {
+      const { key = '', signal, turn, accepted } = delivery;
+      if (signal?.aborted) return settle(this.context.fail(event, WITHDRAWN, delivery));
+      // Some sinks have these records already, which is not true of any neighbour's.
+      if (accepted?.size) return void deliver([{ event, delivery, settle }], this.context, false);
+      // In a partition, a batch under another key must not be overtaken.
+      if (turn && !this.open.has(key)) this.flush();
+
+      const bytes = sizeOf(event);
+      let batch = this.open.get(key);
+      if (batch && batch.bytes + bytes > this.maxBytes) this.send(batch);
+      batch = this.open.get(key) ?? this.start(key);
+      this.join(batch, { event, delivery, settle, records: countRecords(event), bytes, forget: () => {} });
+      if (batch.records >= this.limits.max_records || batch.bytes >= this.maxBytes || this.context.draining())
+        this.send(batch);
+    });
+
+  flush(): void {
+    for (const batch of this.open.values()) this.send(batch);
+  }
+
+  private start(key: string): Batch {
+    const { timeout } = this.limits;
+    const timer = setTimeout(() => this.send(batch), timeout);
+    const batch: Batch = { key, callers: new Set(), dueAt: Date.now() + timeout, timer, records: 0, bytes: 0 };
+    this.open.set(key, batch);
+    return batch;
+  }
+
+  private join(batch: Batch, caller: Waiting): void {
+    batch.callers.add(caller);
+    batch.records += caller.records;
+    batch.bytes += caller.bytes;
+    const { signal, deadline, committed } = caller.delivery;
+    const gone = (): void => this.withdraw(batch, caller, WITHDRAWN);
+    const late = !committed && deadline <= batch.dueAt;
+    const timer = late ? setTimeout(() => this.withdraw(batch, caller, TIMED_OUT), deadline - Date.now()) : undefined;
+    signal?.addEventListener('abort', gone);
+    caller.forget = () => {
+      if (timer !== undefined) clearTimeout(timer);
+      signal?.removeEventListener('abort', gone);
+    };
+  }
+
+  private withdraw(batch: Batch, caller: Waiting, why: Failure): void {
+    batch.callers.delete(caller);
+    batch.records -= caller.records;
+    batch.bytes -= caller.bytes;
+    caller.forget();
+    caller.settle(this.context.fail(caller.event, why, caller.delivery));
+    if (batch.callers.size === 0) this.close(batch);
+  }
+
+  private close(batch: Batch): void {
+    clearTimeout(batch.timer);
+    this.open.delete(batch.key);
+  }
+
+  private send(batch: Batch): void {
+    this.close(batch);
+    for (const caller of batch.callers) {
+      if (caller.delivery.turn?.cancelled) this.withdraw(batch, caller, BEHIND_A_FAILURE);
+      else caller.forget();
+    }
+    const callers = [...batch.callers];
+    if (callers.length === 0) return;
+    const isolate = this.limits.on_reject === 'isolate';
+    // In a partition, the next batch must not overtake the parts of this one that are sent again.
+    if (isolate && callers[0].delivery.turn) this.lane.run(() => deliver(callers, this.context, true));
+    else deliver(callers, this.context, isolate);
+  }
+}

@@ -1,0 +1,37 @@
+import * as z from 'zod';
+import { compileRequest } from '../../src/cel/index.ts';
+import { gatherStage } from '../../src/pipeline/component.ts';
+import { expression } from '../../src/pipeline/expressions.ts';
+import { duration, size } from '../../src/pipeline/fields.ts';
+import { Batcher } from './batcher.ts';
+
+export default gatherStage({
+  summary: 'Merges concurrent events into one, in a Durable Object. Each caller waits for the result of its batch.',
+  spec: z.strictObject({
+    max_records: z
+      .int()
+      .min(1)
+      .default(8192)
+      .describe('Sends a batch once it has this many records. An event is never split.'),
+    max_bytes: size.optional().describe('Sends a batch before the next event would take its protobuf past this size.'),
+    timeout: duration.prefault('200ms').describe('Sends a batch this long after its first event came.'),
+    shards: z
+      .union([z.int().min(1).max(4096), z.literal('auto')])
+      .default('auto')
+      .describe('How many objects share the load. `auto` is one per region, and more as one nears its limit.'),
+    key: expression(compileRequest)
+      .optional()
+      .describe('An expression over `request`. Callers with different values never share a batch.'),
+    on_reject: z
+      .enum(['all', 'isolate'])
+      .default('all')
+      .describe(
+        '`all` gives a rejection to every caller of the batch; `isolate` to those that caused it, and delivers the rest.',
+      ),
+  }),
+  traits: ({ timeout }) => ({ holdMs: timeout }),
+  shards: ({ shards }) => shards,
+  isolates: ({ on_reject }) => on_reject === 'isolate',
+  key: ({ key }, { request }) => key?.evaluate(request) ?? '',
+  create: (spec, context) => new Batcher(spec, context),
+});

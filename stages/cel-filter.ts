@@ -1,0 +1,25 @@
+import * as z from 'zod';
+import { SIGNALS } from '../src/otlp/schema.ts';
+import { recordStage } from '../src/pipeline/component.ts';
+import { perSignal, RECORD_NOUN, recordExpression } from '../src/pipeline/expressions.ts';
+
+export default recordStage({
+  summary: 'Keeps the records for which an expression is true. A signal without an expression passes.',
+  spec: z
+    .strictObject(
+      perSignal((signal) =>
+        recordExpression(signal, 'bool').optional().describe(`True for each ${RECORD_NOUN[signal]} to keep.`),
+      ),
+    )
+    .refine((spec) => SIGNALS.some((signal) => spec[signal]), 'needs at least one of logs, metrics and traces'),
+  create: (spec) => (payload, matched, call) => {
+    const keeps = spec[payload.signal]?.bind(payload, call.request);
+    if (!keeps) return payload;
+    let next = 0;
+    return payload.filter((cursor) => {
+      if (next === matched.length || cursor.position !== matched[next]) return true;
+      next++;
+      return keeps(cursor);
+    });
+  },
+});

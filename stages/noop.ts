@@ -1,0 +1,8 @@
+import * as z from 'zod';
+import { eventStage } from '../src/pipeline/component.ts';
+
+export default eventStage({
+  summary: 'Passes every event on unchanged, as a placeholder or a point to branch from.',
+  spec: z.strictObject({}),
+  create: () => (event) => event,
+});
