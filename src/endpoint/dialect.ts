@@ -43,6 +43,8 @@ export interface Dialect<R extends Route = Route> {
   readonly routes: Readonly<Record<string, R>>;
   /** A header that carries the key, beside the usual ones. In lower case. */
   readonly keyHeader?: string;
+  /** A query parameter that carries the key, beside `key`. */
+  readonly keyParameter?: string;
   /** `route` is missing for an unknown path, and then only `refuse` is called. */
   open(route: R | undefined, request: Request): Exchange;
 }

@@ -1,0 +1,78 @@
+/** Reads a request's body under a lease of the isolate's memory. */
+import { CALLER_BYTES, type Lease, memory, SOURCE_SHARE } from '../pipeline/budget.ts';
+import { formatDuration } from '../pipeline/fields.ts';
+import { chunkReader } from '../pipeline/read-stream.ts';
+import { within } from '../pipeline/wait.ts';
+import { Refusal } from './dialect.ts';
+import type { EndpointSpec } from './spec.ts';
+
+/** A body up to this size is covered by what every caller leases, and is read without a timer. */
+const SMALL = CALLER_BYTES;
+
+/** A body up to this size is read in one go. A larger one gets its memory as its bytes come. */
+const MEDIUM = 512 * 1024;
+
+/** Uploads stop short of the sources' share, so that slow ones cannot shut out the small requests of pages. */
+const UPLOAD_SHARE = SOURCE_SHARE - 8 * 1024 * 1024;
+
+/** An upload never holds more than this many times the bytes that it has sent. */
+const GROWTH = 8;
+
+export const overloaded = (): Refusal => new Refusal(503, 'too much data is in flight; try again shortly');
+
+export const bodyTooLarge = (limit: number, when = ''): Refusal =>
+  new Refusal(413, `the body is larger than the limit of ${limit} bytes${when}; send smaller batches`);
+
+export async function readBody(request: Request, spec: EndpointSpec, lease: Lease): Promise<Uint8Array> {
+  const { max_body_bytes: limit, read_timeout } = spec;
+  const header = request.headers.get('content-length');
+  const declared = header === null ? Number.NaN : Number(header);
+  if (declared > limit) throw bodyTooLarge(limit);
+  const hold = (bytes: number): void => {
+    if (!memory.resize(lease, CALLER_BYTES + bytes, UPLOAD_SHARE)) throw overloaded();
+  };
+  const tooSlow = (): never => {
+    throw new Refusal(503, `the body did not arrive within ${formatDuration(read_timeout)}`);
+  };
+  try {
+    if (declared <= SMALL) return new Uint8Array(await request.arrayBuffer());
+    if (declared <= MEDIUM) {
+      hold(declared);
+      return new Uint8Array(await within(read_timeout, request.arrayBuffer(), tooSlow));
+    }
+    if (!request.body) return new Uint8Array(0);
+    const reader = chunkReader(request.body);
+    const reading = readGrowing(reader.read, declared, limit, hold);
+    return await within(read_timeout, reading, () => {
+      reader.cancel();
+      return tooSlow();
+    });
+  } catch (error) {
+    throw error instanceof Refusal ? error : new Refusal(400, 'the connection ended before the whole body had arrived');
+  }
+}
+
+async function readGrowing(
+  read: () => Promise<Uint8Array | undefined>,
+  declared: number,
+  limit: number,
+  hold: (bytes: number) => void,
+): Promise<Uint8Array> {
+  let body = new Uint8Array(0);
+  let length = 0;
+  for (let chunk = await read(); chunk; chunk = await read()) {
+    const needed = length + chunk.length;
+    if (needed > limit) throw bodyTooLarge(limit);
+    if (needed > body.length) {
+      let capacity = declared >= needed ? declared : limit;
+      while (capacity / GROWTH >= needed) capacity = Math.floor(capacity / GROWTH);
+      hold(capacity);
+      const grown = new Uint8Array(capacity);
+      grown.set(body.subarray(0, length));
+      body = grown;
+    }
+    body.set(chunk, length);
+    length = needed;
+  }
+  return body.subarray(0, length);
+}

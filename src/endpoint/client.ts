@@ -1,0 +1,48 @@
+import type { Geo, RequestInfo } from '../cel/request.ts';
+
+interface PlatformProperties extends Geo {
+  readonly country?: string;
+}
+
+const CREDENTIAL = /auth|cookie|key|token|secret|password|credential|signature|jwt|^cf-access-/;
+
+/** `request`, as expressions see it. Nothing is read before it is asked for. */
+export class Client implements RequestInfo {
+  key = '';
+  readonly received_at = Date.now();
+  #headers: Map<string, string> | undefined;
+  readonly #request: Request;
+
+  constructor(
+    readonly source: string,
+    request: Request,
+  ) {
+    this.#request = request;
+  }
+
+  /** Cloudflare sets this header, and the local front overwrites it. */
+  get ip(): string {
+    return this.#request.headers.get('cf-connecting-ip') ?? '';
+  }
+
+  get geo(): PlatformProperties {
+    return (this.#request as { cf?: PlatformProperties }).cf ?? {};
+  }
+
+  get country(): string {
+    return this.geo.country ?? '';
+  }
+
+  get user_agent(): string {
+    return this.#request.headers.get('user-agent') ?? '';
+  }
+
+  get origin(): string {
+    return this.#request.headers.get('origin') ?? '';
+  }
+
+  get headers(): ReadonlyMap<string, string> {
+    this.#headers ??= new Map([...this.#request.headers].filter(([name]) => !CREDENTIAL.test(name)));
+    return this.#headers;
+  }
+}

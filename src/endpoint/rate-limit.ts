@@ -1,0 +1,60 @@
+import type { RequestInfo } from '../cel/request.ts';
+import type { Context } from '../pipeline/component.ts';
+import { messageOf } from '../pipeline/outcome.ts';
+import type { LimitSpec } from './spec.ts';
+
+/** Gives 0 to let the request in, or the milliseconds after which another would be. */
+export type Limiter = (client: RequestInfo) => number | Promise<number>;
+
+interface PlatformLimiter {
+  limit(options: { key: string }): Promise<{ success: boolean }>;
+}
+
+/** Per generation, of which there are two. Past that the clients that were seen longest ago are forgotten. */
+const MAX_CLIENTS = 20_000;
+
+/** The shortest period that the platform's limiter has. It does not say how long to wait. */
+const PLATFORM_PERIOD_MS = 10_000;
+
+/** One subscriber has a whole IPv6 /64, and could otherwise take a new address for every request. */
+function network(ip: string): string {
+  if (!ip.includes(':') || ip.includes('.')) return ip;
+  const [head, tail = []] = ip.split('::').map((half) => half.split(':').filter(Boolean));
+  const zeros = Array.from({ length: 8 - head.length - tail.length }, () => '0');
+  return [...head, ...zeros, ...tail].slice(0, 4).join(':');
+}
+
+export function limiter(
+  { per, requests = 1, window = 0, binding }: LimitSpec,
+  context: Context,
+  scope: string,
+): Limiter {
+  const subject = (client: RequestInfo): string => (per === 'ip' ? network(client.ip) : client.key);
+  if (binding) {
+    const platform = context.env[binding] as PlatformLimiter;
+    return async (client) => {
+      try {
+        return (await platform.limit({ key: `${scope} ${per} ${subject(client)}` })).success ? 0 : PLATFORM_PERIOD_MS;
+      } catch (error) {
+        context.complain(`the rate-limit binding ${binding} failed, so the request was let in: ${messageOf(error)}`);
+        return 0;
+      }
+    };
+  }
+
+  // A token bucket, kept as the one time at which it will be full again.
+  const interval = window / requests;
+  let recent = new Map<string, number>();
+  let older = new Map<string, number>();
+  const started = Date.now();
+  return (client) => {
+    const key = subject(client);
+    const now = Date.now() - started;
+    const fullAt = Math.max(now, recent.get(key) ?? older.get(key) ?? 0);
+    const wait = fullAt + interval - now - window;
+    const allowed = wait < interval / 1000;
+    if (recent.size >= MAX_CLIENTS) [older, recent] = [recent, new Map()];
+    recent.set(key, allowed ? fullAt + interval : fullAt);
+    return allowed ? 0 : wait;
+  };
+}
