@@ -1,0 +1,30 @@
+import type { Components } from '../pipeline/component.ts';
+import { type Loaded, load } from '../topology/load.ts';
+import type { WeirEnv } from './platform.ts';
+
+export interface TopologyFile {
+  readonly text: string;
+  readonly file: string;
+}
+
+/** What a Worker was built from. */
+export interface Definition {
+  readonly bundled: TopologyFile;
+  readonly components: Components;
+}
+
+let defined: Definition | undefined;
+
+/** The runtime constructs the Durable Objects, so they find the definition here. A Worker has only one. */
+export function define(definition: Definition): void {
+  defined = definition;
+}
+
+export function definition(): Definition {
+  if (!defined) throw new Error("Weir's Durable Objects need a Worker that calls createWorker when it starts");
+  return defined;
+}
+
+/** Checks a topology against this Worker's components, variables and bindings. */
+export const loadHere = ({ text, file }: TopologyFile, env: WeirEnv): Promise<Loaded> =>
+  load(text, { file, env, components: definition().components, bindings: Object.keys(env) });

@@ -1,0 +1,61 @@
+import { corsHeaders } from '../endpoint/cors.ts';
+import type { WaitUntil } from '../pipeline/component.ts';
+import { wait } from '../pipeline/wait.ts';
+import { control } from './control.ts';
+import { type Isolate, isolateOf } from './isolate.ts';
+import type { ExecutionContext, WeirEnv } from './platform.ts';
+
+/** Requests that have not been answered yet, those whose client has gone included. */
+let inFlight = 0;
+
+/** With no topology there is no list of origins either, and a page must be able to read that it should retry. */
+function unavailable(request: Request): Response {
+  const origin = request.headers.get('origin');
+  const cors = origin === null ? {} : { ...corsHeaders(origin), vary: 'Origin' };
+  const status = { code: 14, message: 'no topology is in force; the reason is in the log of the Worker' };
+  return Response.json(status, { status: 503, headers: { 'retry-after': '2', ...cors } });
+}
+
+async function handle(isolate: Isolate, request: Request, path: string, waitUntil: WaitUntil): Promise<Response> {
+  inFlight++;
+  try {
+    const inForce = isolate.fresh(waitUntil) ?? (await isolate.check(waitUntil));
+    return inForce ? await inForce.edge.listen(request, path, waitUntil) : unavailable(request);
+  } finally {
+    inFlight--;
+    isolate.reportSoon(waitUntil);
+  }
+}
+
+/** The version that a request starts with handles it to the end. */
+export function ingest(request: Request, path: string, env: WeirEnv, context: ExecutionContext): Promise<Response> {
+  const isolate = isolateOf(env);
+  isolate.region ??= (request as { cf?: { continent?: string } }).cf?.continent ?? '';
+  const response = handle(isolate, request, path, (work) => context.waitUntil(work));
+  // The runtime would stop a request whose client has gone, wherever it is, with its records uncounted.
+  context.waitUntil(response);
+  return response;
+}
+
+export async function health(request: Request, env: WeirEnv, context: ExecutionContext): Promise<Response> {
+  return (await isolateOf(env).current((work) => context.waitUntil(work)))
+    ? new Response('ok\n')
+    : unavailable(request);
+}
+
+/** For the cron trigger: brings back the pulling sources, should their alarms ever have been lost. */
+export async function tick(env: WeirEnv): Promise<void> {
+  const isolate = isolateOf(env);
+  await isolate.check();
+  await isolate.wakeSources();
+}
+
+/** Resolves when nothing is held any longer, and the counts are stored. The process is to end afterwards. */
+export async function shutDown(env: WeirEnv): Promise<void> {
+  const isolate = isolateOf(env);
+  await isolate.drain();
+  while (inFlight > 0) await wait(10);
+  await isolate.drain();
+  await isolate.check();
+  await control(env, 'store');
+}

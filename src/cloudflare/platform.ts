@@ -1,0 +1,49 @@
+/** As much of the Workers runtime as Weir uses. Declared here, so that the package's types need no others. */
+
+export interface ObjectId {
+  toString(): string;
+}
+
+export interface ObjectNamespace {
+  idFromName(name: string): ObjectId;
+  /** A stub is dead once its object has reset, so none is ever kept. */
+  get(id: ObjectId): { fetch(url: string, init?: RequestInit): Promise<Response> };
+}
+
+export interface Sql {
+  exec<Row>(query: string, ...values: unknown[]): { toArray(): Row[] };
+}
+
+export interface ObjectState {
+  readonly id: ObjectId;
+  readonly storage: {
+    readonly sql: Sql;
+    transactionSync<T>(work: () => T): T;
+    get<T>(key: string): Promise<T | undefined>;
+    put(key: string, value: unknown): Promise<void>;
+    setAlarm(time: number): Promise<void>;
+    deleteAlarm(): Promise<void>;
+  };
+}
+
+export interface ExecutionContext {
+  waitUntil(work: Promise<unknown>): void;
+}
+
+export interface WeirEnv {
+  readonly WEIR_OBJECTS: ObjectNamespace;
+  readonly WEIR_CONTROL: ObjectNamespace;
+  readonly WEIR_ADMIN_TOKEN?: string;
+  readonly WEIR_METRICS_TOKEN?: string;
+  /** Set by `weir serve`, in place of the bundled topology. */
+  readonly WEIR_TOPOLOGY?: { readonly text: string; readonly file: string };
+  readonly [name: string]: unknown;
+}
+
+/** The marks that the platform puts on an error from a stub. */
+export interface StubError {
+  /** The object was reset or the network failed. Another try, with a new stub, may pass. */
+  readonly retryable?: boolean;
+  /** The object has too much to do. Trying it again makes that worse. */
+  readonly overloaded?: boolean;
+}

@@ -1,0 +1,140 @@
+/** The far end of the hop: takes trips apart, runs their calls, and answers each as soon as it has settled. */
+import { CALLER_BYTES, GRACE_MS, memory } from '../pipeline/budget.ts';
+import type { Event } from '../pipeline/event.ts';
+import { Host } from '../pipeline/host.ts';
+import { DELIVERED, type Outcome } from '../pipeline/outcome.ts';
+import type { Pipeline } from '../pipeline/pipeline.ts';
+import type { Topology } from '../pipeline/topology.ts';
+import {
+  ALL_DELIVERED,
+  type CallFrame,
+  LENGTH_HEADER,
+  type Line,
+  type Manifest,
+  requestOf,
+  UNKNOWN_TOPOLOGY,
+  unpack,
+  WIDTH_HEADER,
+} from './frames.ts';
+import type { Isolate } from './isolate.ts';
+import { Load } from './shards.ts';
+import { touch } from './totals.ts';
+
+/** A withdrawal can overtake its call. This many are remembered for that case. */
+const MAX_EARLY_WITHDRAWALS = 1000;
+
+export class Receiver {
+  readonly host = new Host();
+  private readonly load = new Load();
+  private readonly calls = new Map<string, AbortController | undefined>();
+  private readonly withdrawnEarly = new Map<string, true>();
+
+  constructor(private readonly isolate: Isolate) {}
+
+  async run(request: Request): Promise<Response> {
+    const length = Number(request.headers.get(LENGTH_HEADER));
+    // The trip's bytes, and the merged or spliced copy of them. An event that goes alone is not copied.
+    const bytes = length + Math.min(length, 8 * 1024 * 1024);
+    const lease = memory.take(bytes, Date.now() + GRACE_MS);
+    const full = (): Response => new Response('the object holds as much as it may', { status: 503 });
+    if (!lease) return full();
+    let settled: Promise<unknown> | undefined;
+    try {
+      const { manifest, events } = await unpack(request, length);
+      if (!memory.resize(lease, bytes + (events.length * CALLER_BYTES) / 4)) return full();
+      lease.expires += Math.max(...manifest.calls.map(({ timeLeft }) => timeLeft));
+      const topology = this.host.knows(manifest.digest)
+        ? undefined
+        : await this.isolate.topology(manifest.digest, manifest.topology);
+      if (!topology && !this.host.knows(manifest.digest)) return new Response(null, { status: UNKNOWN_TOPOLOGY });
+      const build = (): Pipeline => this.isolate.pipeline(topology as Topology, true);
+      const outcomes = manifest.calls.map((frame, place) => this.start(manifest, build, frame, events[place]));
+      settled = Promise.all(outcomes);
+      const width = this.load.advise(manifest.width, Date.now());
+      return await answer(outcomes, width > 1 ? { [WIDTH_HEADER]: String(width) } : undefined);
+    } finally {
+      Promise.resolve(settled).finally(() => {
+        memory.release(lease);
+        this.isolate.reportSoon();
+      });
+    }
+  }
+
+  private async start(
+    { digest, node }: Manifest,
+    build: () => Pipeline,
+    frame: CallFrame,
+    event: Event,
+  ): Promise<Outcome> {
+    const { id, timeLeft, withdrawn, key, request } = frame;
+    const controller = withdrawn === undefined ? undefined : new AbortController();
+    if (withdrawn || this.withdrawnEarly.delete(id)) controller?.abort();
+    this.calls.set(id, controller);
+    try {
+      const delivery = {
+        deadline: Date.now() + timeLeft,
+        signal: controller?.signal,
+        key,
+        request: request && requestOf(request),
+      };
+      return await this.host.run(digest, build, node, event, delivery);
+    } finally {
+      this.calls.delete(id);
+    }
+  }
+
+  withdraw(id: string): Response {
+    const known = this.calls.has(id);
+    if (known) this.calls.get(id)?.abort();
+    else touch(this.withdrawnEarly, id, true, MAX_EARLY_WITHDRAWALS);
+    return new Response(null, { status: known ? 204 : 404 });
+  }
+}
+
+/** Calls that came together nearly always share a batch and settle together. Only otherwise is the answer a stream. */
+async function answer(
+  outcomes: readonly Promise<Outcome>[],
+  headers: Record<string, string> | undefined,
+): Promise<Response> {
+  let fresh = new Map<Outcome, number[]>();
+  let left = outcomes.length;
+  let wake = (): void => {};
+  let fault: ((error: unknown) => void) | undefined;
+  const more = (): Promise<void> =>
+    new Promise((resolve, reject) => {
+      wake = resolve;
+      fault = reject;
+      if (fresh.size > 0) resolve();
+    });
+  const take = (): string => {
+    const lines = [...fresh].map(([outcome, places]) => `${JSON.stringify([places, outcome] satisfies Line)}\n`);
+    fresh = new Map();
+    return lines.join('');
+  };
+  for (const [place, promise] of outcomes.entries()) {
+    promise.then(
+      (outcome) => {
+        const places = fresh.get(outcome);
+        if (places) places.push(place);
+        else fresh.set(outcome, [place]);
+        left--;
+        wake();
+      },
+      (error) => fault?.(error),
+    );
+  }
+
+  await more();
+  if (left === 0) {
+    const whole = fresh.size === 1 && fresh.has(DELIVERED);
+    return whole ? new Response(null, { status: ALL_DELIVERED, headers }) : new Response(take(), { headers });
+  }
+  const body = new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      await more();
+      controller.enqueue(new TextEncoder().encode(take()));
+      if (left === 0) controller.close();
+    },
+  });
+  return new Response(body, { headers });
+}
