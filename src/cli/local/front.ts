@@ -1,0 +1,102 @@
+/**
+ * What clients connect to locally. It stands in for Cloudflare's edge: it states the client's address, and turns a
+ * client's close into the TCP reset that workerd needs to notice it. It holds requests while workerd is replaced.
+ */
+import { Agent, createServer, type IncomingMessage, request, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+
+/** Headers that belong to one connection, or that only the platform may set. */
+const NOT_PASSED_ON = /^(connection|keep-alive|upgrade|te|expect|proxy-.*|cf-.*|mf-.*)$/;
+
+const IDLE_MS = 4000;
+
+export class Front {
+  private readonly server = createServer({ keepAliveTimeout: 75_000 }, (incoming, outgoing) =>
+    this.accept(incoming, outgoing),
+  );
+  // Below workerd's own limit of 5 s, so that no request is written to a connection that it is closing.
+  private readonly agent = new Agent({ keepAlive: true, timeout: IDLE_MS });
+  private target: number | undefined;
+  private held: (() => void)[] = [];
+  private active = 0;
+  private whenIdle: (() => void)[] = [];
+  private closing = false;
+
+  listen(host: string, port: number): Promise<AddressInfo> {
+    return new Promise((resolve, reject) => {
+      this.server
+        .once('error', reject)
+        .listen({ host, port, backlog: 4096 }, () => resolve(this.server.address() as AddressInfo));
+    });
+  }
+
+  /** Without a port, new requests wait for the next one. */
+  forwardTo(port: number | undefined): void {
+    this.target = port;
+    if (port !== undefined) for (const resume of this.held.splice(0)) resume();
+  }
+
+  /** Resolves when every request that was passed on has its answer. */
+  idle(): Promise<void> {
+    return this.active === 0 ? Promise.resolve() : new Promise((resolve) => this.whenIdle.push(resolve));
+  }
+
+  /** Takes no more connections, and tells new requests on the open ones to try again. */
+  stopAccepting(): void {
+    this.closing = true;
+    this.server.close();
+    for (const resume of this.held.splice(0)) resume();
+  }
+
+  close(): void {
+    this.server.closeAllConnections();
+    this.agent.destroy();
+  }
+
+  private accept(incoming: IncomingMessage, outgoing: ServerResponse): void {
+    if (outgoing.destroyed) return;
+    if (this.closing) refuse(incoming, outgoing, 'Weir is shutting down');
+    else if (this.target === undefined) this.held.push(() => this.accept(incoming, outgoing));
+    else this.forward(incoming, outgoing, this.target);
+  }
+
+  private forward(incoming: IncomingMessage, outgoing: ServerResponse, port: number): void {
+    const headers = Object.fromEntries(Object.entries(incoming.headers).filter(([name]) => !NOT_PASSED_ON.test(name)));
+    headers['cf-connecting-ip'] = incoming.socket.remoteAddress?.replace(/^::ffff:/, '') ?? '';
+    const upstream = request({
+      agent: this.agent,
+      host: '127.0.0.1',
+      port,
+      method: incoming.method,
+      path: incoming.url,
+      headers,
+    });
+    let answered = false;
+    this.active++;
+    upstream.on('response', (response) => {
+      answered = true;
+      const { connection: _connection, 'transfer-encoding': _encoding, ...rest } = response.headers;
+      outgoing.writeHead(response.statusCode ?? 503, rest);
+      response.on('error', () => outgoing.destroy()).pipe(outgoing);
+    });
+    upstream.on('error', () => answered || refuse(incoming, outgoing, 'the Worker did not answer'));
+    outgoing.on('close', () => {
+      if (!outgoing.writableFinished || !upstream.writableEnded) {
+        // A client that is still sending reads its answer only when it is done.
+        incoming.unpipe(upstream).resume();
+        if (upstream.socket && !upstream.socket.connecting && !upstream.destroyed) upstream.socket.resetAndDestroy();
+        else upstream.destroy();
+      }
+      if (--this.active === 0) for (const resolve of this.whenIdle.splice(0)) resolve();
+    });
+    incoming.pipe(upstream);
+  }
+}
+
+function refuse(incoming: IncomingMessage, outgoing: ServerResponse, message: string): void {
+  incoming.resume();
+  if (outgoing.destroyed) return;
+  outgoing
+    .writeHead(503, { 'content-type': 'application/json', 'retry-after': '1' })
+    .end(JSON.stringify({ code: 14, message }));
+}

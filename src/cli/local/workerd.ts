@@ -1,0 +1,57 @@
+/** Runs a Worker under miniflare, served from workerd's own socket: miniflare's entry would halve its speed. */
+import type { Readable } from 'node:stream';
+import { Miniflare, type WorkerOptions } from 'miniflare';
+
+export const COMPATIBILITY = {
+  compatibilityDate: '2026-04-26',
+  compatibilityFlags: ['nodejs_compat', 'enable_request_signal'],
+};
+
+/** Plain data, so that it can be sent to another process. */
+export interface WorkerdOptions {
+  readonly script: string;
+  readonly bindings: Record<string, unknown>;
+  /** Without it, state is lost when workerd stops. */
+  readonly stateDirectory?: string;
+  readonly r2Buckets?: string[];
+  readonly ratelimits?: Record<string, { simple: { limit: number; period: 10 | 60 } }>;
+  readonly inspectorPort?: number;
+}
+
+export interface Workerd {
+  readonly port: number;
+  readonly miniflare: Miniflare;
+}
+
+export async function startWorkerd(
+  options: WorkerdOptions,
+  output: (stdout: Readable, stderr: Readable) => void,
+): Promise<Workerd> {
+  const { script, bindings, stateDirectory, r2Buckets, ratelimits, inspectorPort } = options;
+  const miniflare = new Miniflare({
+    name: 'weir',
+    modules: [{ type: 'ESModule', path: 'worker.js', contents: script }],
+    ...COMPATIBILITY,
+    bindings: bindings as WorkerOptions['bindings'],
+    durableObjects: {
+      WEIR_OBJECTS: { className: 'WeirObject', useSQLite: true },
+      WEIR_CONTROL: { className: 'WeirControl', useSQLite: true },
+    },
+    r2Buckets,
+    ratelimits,
+    defaultPersistRoot: stateDirectory,
+    host: '127.0.0.1',
+    port: 0,
+    inspectorPort,
+    unsafeDirectSockets: [{ host: '127.0.0.1', port: 0 }],
+    // Miniflare would otherwise download a sample of Cloudflare's request properties.
+    cf: false,
+    handleRuntimeStdio: output,
+  });
+  try {
+    return { port: Number((await miniflare.unsafeGetDirectURL()).port), miniflare };
+  } catch (error) {
+    await miniflare.dispose().catch(() => {});
+    throw error;
+  }
+}
