@@ -1,9 +1,16 @@
 import type { Registry, StageType } from '../src/pipeline/component.ts';
 
 export const stages: Registry<StageType> = {
-  batch: () => import('./batch.ts'),
+  batch: () => import('./batch/index.ts'),
   cel_filter: () => import('./cel-filter.ts'),
   cel_validator: () => import('./cel-validator.ts'),
   delay: () => import('./delay.ts'),
+  drop: () => import('./drop.ts'),
+  enrich: () => import('./enrich/index.ts'),
   noop: () => import('./noop.ts'),
+  parse: () => import('./parse/index.ts'),
+  redact: () => import('./redact/index.ts'),
+  sample: () => import('./sample/index.ts'),
+  split: () => import('./split.ts'),
+  transform: () => import('./transform/index.ts'),
 };

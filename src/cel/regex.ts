@@ -1,50 +1,131 @@
 /** Regular expressions with the syntax and meaning of RE2, in time linear in the text. */
-import { type Matcher, RE2JS } from 're2js';
-import { ExpressionError } from './error.ts';
+import { RE2JS, RE2JSException } from 're2js';
+import { MAX_PAYLOAD_BYTES } from '../otlp/limits.ts';
+import { ExpressionError, fail } from './error.ts';
+import { RegexInput } from './regex-input.ts';
 
 export interface Regex {
+  /** In the order written. */
   readonly groupNames: string[];
   /** The number of instructions in its program. */
   readonly size: number;
   /** Whether it matches anywhere in the text. */
   test(text: string): boolean;
-  /** Replaces every match. In a string, `$1`, `${1}` and `${name}` stand for groups, and `$$` for a dollar sign. */
+  /**
+   * Replaces every match. In a string, `$1`, `${1}` and `${name}` stand for groups, and `$$` for a dollar sign.
+   * Throws `ExpressionError` rather than take more than linear time, or outgrow the largest payload.
+   */
   replace(text: string, replacement: string | ((match: string) => string)): string;
   /** The named groups that took part in the first match, or nothing when there is no match. */
   groups(text: string): Map<string, string> | undefined;
+  /** The first reference in a replacement to a group that the pattern lacks. `replace` writes nothing for one. */
+  unknownGroupIn(replacement: string): string | undefined;
 }
 
-export function compileRegex(pattern: string): Regex {
-  let compiled: RE2JS;
-  try {
-    compiled = RE2JS.compile(pattern);
-  } catch (error) {
-    throw new ExpressionError(`invalid regular expression: ${(error as Error).message}`);
+/**
+ * One search is linear, but it may read far past the match that it settles on: `a*b|a` reads to the end of a run of
+ * `a`s for each of them. Replacing gives up when all its searches together have read this much.
+ */
+const allowance = (text: string): number => 16 * text.length + 16_384;
+
+const REFERENCE = /(\$(?:\$|\d+|\{\w+\}))/;
+const UNANCHORED = 0;
+
+/** Start and end offsets of the match and of each group, -1 for a group that took no part. */
+type Offsets = number[];
+
+class Re2 implements Regex {
+  readonly groupNames: string[];
+  readonly size: number;
+  private readonly numbers: ReadonlyMap<string, number>;
+
+  constructor(private readonly compiled: RE2JS) {
+    this.numbers = new Map(Object.entries(compiled.namedGroups()).sort(([, a], [, b]) => a - b));
+    this.groupNames = [...this.numbers.keys()];
+    this.size = compiled.programSize();
   }
-  const groupNames = Object.keys(compiled.namedGroups());
-  const expand = (template: string, at: Matcher): string =>
-    template.replace(/\$(?:\$|(\d+)|\{(\w+)\})/g, (_, digits, name) =>
-      (digits ?? name) ? (at.group(/^\d/.test(digits ?? name) ? Number(digits ?? name) : name) ?? '') : '$',
-    );
-  return {
-    groupNames,
-    size: compiled.programSize(),
-    test: (text) => compiled.test(text),
-    replace(text, replacement) {
-      let out = '';
-      let done = 0;
-      for (const at = compiled.matcher(text); at.find(); done = at.end()) {
-        out += text.slice(done, at.start());
-        out += typeof replacement === 'string' ? expand(replacement, at) : replacement(at.group() as string);
+
+  test(text: string): boolean {
+    return this.compiled.test(text);
+  }
+
+  groups(text: string): Map<string, string> | undefined {
+    const found = this.find(new RegexInput(text), 0, this.compiled.groupCount());
+    if (!found) return undefined;
+    const groups = new Map<string, string>();
+    for (const [name, group] of this.numbers) {
+      if (found[2 * group] >= 0) groups.set(name, text.slice(found[2 * group], found[2 * group + 1]));
+    }
+    return groups;
+  }
+
+  replace(text: string, replacement: string | ((match: string) => string)): string {
+    // Most texts hold no match, and telling that is several times faster than finding where one is.
+    if (!this.test(text)) return text;
+    if (typeof replacement !== 'string') {
+      return this.replaceEach(text, 0, ([start, end]) => replacement(text.slice(start, end)));
+    }
+    const parts = replacement.split(REFERENCE).map((part, i) => (i % 2 === 0 ? part : (this.resolve(part) ?? '')));
+    const groups = parts.some((part) => typeof part === 'number') ? this.compiled.groupCount() : 0;
+    return this.replaceEach(text, groups, (found) => {
+      let made = '';
+      for (const part of parts) {
+        made += typeof part === 'string' ? part : text.slice(found[2 * part], found[2 * part + 1]);
+        checkSize(made);
       }
-      return out + text.slice(done);
-    },
-    groups(text) {
-      const at = compiled.matcher(text);
-      if (!at.find()) return undefined;
-      return new Map(
-        groupNames.filter((name) => at.group(name) !== null).map((name) => [name, at.group(name) as string]),
-      );
-    },
-  };
+      return made;
+    });
+  }
+
+  unknownGroupIn(replacement: string): string | undefined {
+    return replacement.split(REFERENCE).find((part, i) => i % 2 === 1 && this.resolve(part) === undefined);
+  }
+
+  /** A group's number, or the text that `$$` stands for. */
+  private resolve(reference: string): number | string | undefined {
+    if (reference === '$$') return '$';
+    const name = reference.replace(/[${}]/g, '');
+    if (!/^\d+$/.test(name)) return this.numbers.get(name);
+    return Number(name) <= this.compiled.groupCount() ? Number(name) : undefined;
+  }
+
+  private find(input: RegexInput, from: number, groups: number): Offsets | null {
+    return this.compiled.re2().executeEngine(input, from, UNANCHORED, 2 * (groups + 1));
+  }
+
+  /** As in RE2, an empty match right after another match does not count. */
+  private replaceEach(text: string, groups: number, make: (found: Offsets) => string): string {
+    const input = new RegexInput(text);
+    let left = allowance(text);
+    let result = '';
+    let done = 0;
+    for (let from = 0; from <= text.length; ) {
+      input.furthest = from;
+      const found = this.find(input, from, groups);
+      if (!found) break;
+      left -= input.furthest - from;
+      if (left < 0) fail('the pattern reads the same text again for every match');
+      const [start, end] = found;
+      if (end > done || from === 0) result += text.slice(done, start) + make(found);
+      checkSize(result);
+      done = end;
+      from = end > start ? end : end + ((text.codePointAt(end) ?? 0) > 0xffff ? 2 : 1);
+    }
+    return result + text.slice(done);
+  }
+}
+
+function checkSize({ length }: string): void {
+  if (length > MAX_PAYLOAD_BYTES) fail(`the replaced text is longer than ${MAX_PAYLOAD_BYTES} characters`);
+}
+
+/** Throws `ExpressionError` for a pattern that RE2 does not accept. */
+export function compileRegex(pattern: string): Regex {
+  try {
+    return new Re2(RE2JS.compile(pattern));
+  } catch (error) {
+    const why = error instanceof RE2JSException ? error.message.replace('error parsing regexp: ', '') : 'too complex';
+    const advice = /\(\?<?[=!]|\\[1-9]/.test(pattern) ? ' (RE2 has no lookaround and no backreferences)' : '';
+    throw new ExpressionError(`invalid regular expression: ${why}${advice}`);
+  }
 }

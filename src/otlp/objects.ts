@@ -125,10 +125,11 @@ export function encode(out: Writer, type: schema.MessageType, object: object): W
 }
 
 function metricInfo({ bytes, container: data }: Cursor, metric: Container): MetricInfo {
+  const { data_points: _, ...own } = decode(data.field.message as schema.MessageType, bytes, data.start, data.end, 1);
   return {
     aggregation_temporality: 0,
     is_monotonic: false,
-    ...decode<object>(data.field.message as schema.MessageType, bytes, data.start, data.end, 1),
+    ...own,
     ...decode<object>(schema.Metric, bytes, metric.start, metric.end, data.field.number),
     kind: data.field.name as MetricKind,
   } as MetricInfo;

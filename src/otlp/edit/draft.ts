@@ -1,0 +1,207 @@
+import { TooLarge } from '../limits.ts';
+import type { AnyValue } from '../model.ts';
+import { defaultOf } from '../objects.ts';
+import * as schema from '../schema.ts';
+import { FieldReader, readString } from '../wire.ts';
+import type { Writer } from '../writer.ts';
+import { readKey, VALUE } from './keys.ts';
+import { Encoded, readField, readMessage, writeField } from './lossless.ts';
+
+/** An attribute's value or a body: written out, or still as it was found. */
+export type Value = AnyValue | Encoded;
+
+/** The most attributes in a list that is changed, and the most values that are read from one body. */
+export const MAX_VALUES = 250_000;
+
+const STRING_VALUE = 1;
+const ARRAY_VALUE = 5;
+const KVLIST_VALUE = 6;
+
+/** A reader at the member of the value that has this number, if that is the one it has. */
+function member({ bytes, start, end }: Encoded, number: number): FieldReader | undefined {
+  const reader = new FieldReader(bytes, start, end);
+  return reader.find(number) ? reader : undefined;
+}
+
+function valueIn(bytes: Uint8Array, entryStart: number, entryEnd: number): Value {
+  const reader = new FieldReader(bytes, entryStart, entryEnd);
+  return reader.find(VALUE) ? new Encoded(bytes, reader.start, reader.end) : {};
+}
+
+export const decoded = (value: Value): AnyValue =>
+  value instanceof Encoded ? readMessage(schema.AnyValue, value.bytes, value.start, value.end) : value;
+
+/** Nothing for a value that is not a string. */
+export function textOf(value: Value | undefined): string | undefined {
+  if (!(value instanceof Encoded)) return value?.string_value;
+  const at = member(value, STRING_VALUE);
+  return at && readString(at.bytes, at.start, at.end);
+}
+
+/** Nothing for a value that is not a string. The result must not be changed. */
+export function utf8Of(value: Encoded): Uint8Array | undefined {
+  const at = member(value, STRING_VALUE);
+  return at?.bytes.subarray(at.start, at.end);
+}
+
+function* each<T>(list: FieldReader, read: (bytes: Uint8Array, start: number, end: number) => T): Generator<T> {
+  for (list.open(list.bytes, list.start, list.end); list.find(1); ) yield read(list.bytes, list.start, list.end);
+}
+
+/** Nothing for a value that is not an array. */
+export function elementsOf(value: Encoded): Iterable<Value> | undefined {
+  const list = member(value, ARRAY_VALUE);
+  return list && each(list, (bytes, start, end) => new Encoded(bytes, start, end));
+}
+
+/** Nothing for a value that is not a map. */
+export function entriesOf(value: Encoded): Iterable<{ key: string; value: Value }> | undefined {
+  const list = member(value, KVLIST_VALUE);
+  return list && each(list, (...range) => ({ key: readKey(...range), value: valueIn(...range) }));
+}
+
+/** An attribute that was there from the start has a range, tag included. One that was set has a value. */
+interface Entry {
+  readonly tagStart: number;
+  readonly start: number;
+  readonly end: number;
+  value: Value | undefined;
+}
+
+/** An entry takes some thirty times the memory of the shortest attribute, so a list cannot be left unbounded. */
+function add(entries: Map<string, Entry>, key: string, entry: Entry): void {
+  if (entries.set(key, entry).size > MAX_VALUES) throw new TooLarge(`more than ${MAX_VALUES} attributes in one list`);
+}
+
+/** One message with changes noted beside it. It reads only what it is asked for, and copies the rest when written. */
+export class Draft {
+  changed = false;
+  /** By field number. Null removes the field. */
+  private readonly fields: unknown[] = [];
+  private entries: Map<string, Entry> | undefined;
+
+  constructor(
+    readonly type: schema.MessageType,
+    private readonly bytes: Uint8Array,
+    private readonly start: number,
+    private readonly end: number,
+  ) {}
+
+  /** The type that `model.ts` gives the field, except that a body that was not set is `Encoded`. Not for attributes. */
+  get<T>(name: string): T {
+    const field = this.type.byName.get(name) as schema.Field;
+    const set = this.fields[field.number];
+    if (set !== undefined && set !== null) return set as T;
+    const list: unknown[] = [];
+    for (const at = new FieldReader(this.bytes, this.start, this.end); set !== null && at.find(field.number); ) {
+      if (field.message === schema.AnyValue) return new Encoded(this.bytes, at.start, at.end) as T;
+      const value = readField(field, this.bytes, at.start, at.end);
+      if (!field.repeated) return value as T;
+      list.push(value);
+    }
+    return (field.repeated ? list : field.presence ? undefined : defaultOf(field)) as T;
+  }
+
+  /** Undefined clears the field. Not for attributes, nor for a member of a oneof. */
+  set(name: string, value: unknown): void {
+    this.fields[(this.type.byName.get(name) as schema.Field).number] = value ?? null;
+    this.changed = true;
+  }
+
+  private get list(): schema.Field {
+    return this.type.byName.get(this.type === schema.Metric ? 'metadata' : 'attributes') as schema.Field;
+  }
+
+  private attributes(): Map<string, Entry> {
+    if (this.entries) return this.entries;
+    const { bytes } = this;
+    const { number } = this.list;
+    this.entries = new Map();
+    for (const at = new FieldReader(bytes, this.start, this.end); at.find(number); ) {
+      const { tagStart, start, end } = at;
+      add(this.entries, readKey(bytes, start, end), { tagStart, start, end, value: undefined });
+    }
+    return this.entries;
+  }
+
+  hasAttribute(key: string): boolean {
+    return this.attributes().has(key);
+  }
+
+  getAttribute(key: string): Value | undefined {
+    const entry = this.attributes().get(key);
+    if (!entry || entry.value) return entry?.value;
+    return valueIn(this.bytes, entry.start, entry.end);
+  }
+
+  /** An attribute that exists keeps its place. */
+  setAttribute(key: string, value: Value): void {
+    const entries = this.attributes();
+    const written = key.toWellFormed();
+    const entry = entries.get(written);
+    if (entry) entry.value = value;
+    else add(entries, written, { tagStart: 0, start: 0, end: 0, value });
+    this.attributesChanged();
+  }
+
+  deleteAttribute(key: string): void {
+    if (this.attributes().delete(key)) this.attributesChanged();
+  }
+
+  deleteAttributes(test: (key: string) => boolean): void {
+    for (const key of this.attributes().keys()) if (test(key)) this.deleteAttribute(key);
+  }
+
+  private attributesChanged(): void {
+    this.fields[this.list.number] = this.entries;
+    this.changed = true;
+  }
+
+  /** A changed field goes before the first one with a higher number, so a message that was in order stays so. */
+  write(out: Writer): Writer {
+    const { bytes, fields } = this;
+    let copied = this.start;
+    let next = 1;
+    for (const at = new FieldReader(bytes, this.start, this.end); at.next(); ) {
+      for (; next <= at.number && next < fields.length; next++) {
+        if (fields[next] === undefined) continue;
+        out.raw(bytes, copied, at.tagStart);
+        copied = at.tagStart;
+        this.writeChanged(out, next);
+      }
+      if (at.number >= fields.length || fields[at.number] === undefined) continue;
+      if (copied < at.tagStart) out.raw(bytes, copied, at.tagStart);
+      copied = at.end;
+    }
+    out.raw(bytes, copied, this.end);
+    for (; next < fields.length; next++) if (fields[next] !== undefined) this.writeChanged(out, next);
+    return out;
+  }
+
+  private writeChanged(out: Writer, number: number): void {
+    const field = this.type.byNumber[number] as schema.Field;
+    if (field.message !== schema.KeyValue) {
+      writeField(out, this.type, field, this.fields[number]);
+      return;
+    }
+    const { bytes } = this;
+    let runStart = 0;
+    let runEnd = 0;
+    for (const [key, entry] of this.attributes()) {
+      if (entry.value || entry.tagStart !== runEnd) {
+        out.raw(bytes, runStart, runEnd);
+        runStart = entry.value ? entry.end : entry.tagStart;
+      }
+      runEnd = entry.end;
+      if (!entry.value) continue;
+      const mark = out.begin(number);
+      if (key !== '') out.stringField(1, key);
+      writeField(out, schema.KeyValue, schema.KeyValue.fields[1], entry.value);
+      for (const at = new FieldReader(bytes, entry.start, entry.end); at.next(); ) {
+        if (at.number > VALUE) out.raw(bytes, at.tagStart, at.end);
+      }
+      out.end(mark);
+    }
+    out.raw(bytes, runStart, runEnd);
+  }
+}

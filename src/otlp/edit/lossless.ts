@@ -1,0 +1,137 @@
+/**
+ * Plain objects that remember their unknown fields, and a writer that trusts nothing about them: whatever it is given
+ * becomes clean bytes, a `TypeError` that names the field, or `Malformed` for values nested too deep.
+ */
+import { MAX_DEPTH, Malformed, TOO_DEEP } from '../limits.ts';
+import { defaultOf, encodeField, readRepeated, readScalar } from '../objects.ts';
+import { AnyValue, type Field, KeyValue, type MessageType, type ScalarKind } from '../schema.ts';
+import { FieldReader } from '../wire.ts';
+import type { Writer } from '../writer.ts';
+import { describe } from './plain.ts';
+
+/** Enumerable, so that a copy made by spreading keeps it. */
+const UNKNOWN = Symbol('unknown protobuf fields');
+
+type Fields = Record<string, unknown> & { [UNKNOWN]?: Uint8Array[] };
+
+/** A clean message that is moved without being read. It may stand wherever an object of its type may. */
+export class Encoded {
+  constructor(
+    readonly bytes: Uint8Array,
+    readonly start: number,
+    readonly end: number,
+  ) {}
+}
+
+/** One occurrence of a field. The result shares no memory with `bytes`. */
+export function readField(field: Field, bytes: Uint8Array, start: number, end: number): unknown {
+  if (field.message) return readMessage(field.message, bytes, start, end);
+  return field.kind === 'bytes' ? new Uint8Array(bytes.subarray(start, end)) : readScalar(field, bytes, start, end);
+}
+
+export function readMessage<T = Fields>(type: MessageType, bytes: Uint8Array, start = 0, end = bytes.length): T {
+  const object: Fields = {};
+  for (const field of type.fields) if (!field.presence) object[field.name] = field.repeated ? [] : defaultOf(field);
+  for (const reader = new FieldReader(bytes, start, end); reader.next(); ) {
+    const field = type.byNumber[reader.number];
+    if (!field) {
+      object[UNKNOWN] ??= [];
+      object[UNKNOWN].push(new Uint8Array(bytes.subarray(reader.tagStart, reader.end)));
+    } else if (!field.repeated) object[field.name] = readField(field, bytes, reader.start, reader.end);
+    else if (!field.message) readRepeated(field, reader, object[field.name] as unknown[]);
+    else (object[field.name] as unknown[]).push(readMessage(field.message, bytes, reader.start, reader.end));
+  }
+  return object as T;
+}
+
+type Check = readonly [expected: string, test: (value: unknown) => boolean];
+
+function integer(bits: 32 | 64, signed: boolean): Check {
+  const [least, past] = signed ? [-(2 ** (bits - 1)), 2 ** (bits - 1)] : [0, 2 ** bits];
+  const whole = (value: unknown): value is number | bigint =>
+    Number.isInteger(value) || (bits === 64 && typeof value === 'bigint');
+  return [
+    `${signed ? 'a signed' : 'an unsigned'} ${bits}-bit integer`,
+    (value) => whole(value) && value >= least && value < past,
+  ];
+}
+
+const CHECKS: Record<ScalarKind, Check> = {
+  string: ['a string', (value) => typeof value === 'string'],
+  bytes: ['a Uint8Array', (value) => value instanceof Uint8Array],
+  bool: ['a boolean', (value) => typeof value === 'boolean'],
+  double: ['a number', (value) => typeof value === 'number'],
+  enum: integer(32, true),
+  sint32: integer(32, true),
+  uint32: integer(32, false),
+  fixed32: integer(32, false),
+  int64: integer(64, true),
+  sfixed64: integer(64, true),
+  uint64: integer(64, false),
+  fixed64: integer(64, false),
+};
+
+/** Why a field that is not a message cannot hold `value`. */
+export function misfit(field: Field, value: unknown): string | undefined {
+  const [expected, test] = CHECKS[field.kind as ScalarKind];
+  if (!test(value)) {
+    return `must be ${expected}, not ${typeof value === 'number' || typeof value === 'bigint' ? value : describe(value)}`;
+  }
+  const length = field.idLength > 0 ? (value as Uint8Array).length : 0;
+  return length > 0 && length !== field.idLength ? `must be ${field.idLength} bytes long, not ${length}` : undefined;
+}
+
+const wrong = (type: MessageType, field: Field, why: string): TypeError =>
+  new TypeError(`${type.name}.${field.name} ${why}`);
+
+/** Writes a field of `type` whole. `depth` is the number of values that it is inside of. */
+export function writeField(out: Writer, type: MessageType, field: Field, value: unknown, depth = 0): void {
+  if (value === undefined || value === null) return;
+  if (field.repeated && !Array.isArray(value)) throw wrong(type, field, `must be an array, not ${describe(value)}`);
+  const list = field.repeated ? (value as unknown[]) : [value];
+  for (const one of list) {
+    if (field.message && typeof one === 'object' && one !== null && !Array.isArray(one)) continue;
+    const why = field.message ? `takes ${field.message.name} objects, not ${describe(one)}` : misfit(field, one);
+    if (why) throw wrong(type, field, why);
+  }
+  if (!field.message) {
+    encodeField(out, field, value);
+    return;
+  }
+  if (field.message === AnyValue && depth >= MAX_DEPTH && list.length > 0) throw new Malformed(TOO_DEEP);
+  for (const one of field.message === KeyValue ? lastOfEachKey(list as Fields[]) : list) {
+    if (one instanceof Encoded) out.bytesField(field.number, one.bytes, one.start, one.end);
+    else {
+      const mark = out.begin(field.number);
+      writeMessage(out, field.message, one as object, field.message === AnyValue ? depth + 1 : depth).end(mark);
+    }
+  }
+}
+
+/** Keys are compared as they are written, where every half of a surrogate pair is the same character. */
+function lastOfEachKey(list: readonly Fields[]): Iterable<Fields> {
+  if (list.length < 2) return list;
+  const byKey = new Map<unknown, Fields>();
+  for (const entry of list)
+    byKey.set(typeof entry.key === 'string' ? entry.key.toWellFormed() : (entry.key ?? ''), entry);
+  return byKey.values();
+}
+
+export function writeMessage(out: Writer, type: MessageType, object: object, depth = 0): Writer {
+  const fields = object as Fields;
+  for (const name in fields) {
+    if (type.byName.has(name)) continue;
+    const names = type.fields.map((field) => field.name).join(', ');
+    throw new TypeError(`${type.name} has no field ${JSON.stringify(name.slice(0, 64))}; it has ${names}`);
+  }
+  let chosen: Field | undefined;
+  for (const field of type.fields) {
+    const value = fields[field.name];
+    if (value === undefined || value === null) continue;
+    if (field.oneof && chosen) throw wrong(type, field, `cannot be set together with ${chosen.name}`);
+    if (field.oneof) chosen = field;
+    writeField(out, type, field, value, depth);
+  }
+  for (const unknown of fields[UNKNOWN] ?? []) out.raw(unknown);
+  return out;
+}

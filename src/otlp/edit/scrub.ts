@@ -1,0 +1,168 @@
+/** Passes every string of some records through a filter, and removes what cannot be read. */
+import { Buffer } from 'node:buffer';
+import type { Cursor } from '../cursor.ts';
+import { remembered } from '../objects.ts';
+import { Payload, type Positions } from '../payload.ts';
+import type { Container } from '../record-index.ts';
+import * as schema from '../schema.ts';
+import { isUtf8 } from '../utf8.ts';
+import { FieldReader, readString } from '../wire.ts';
+import { Writer } from '../writer.ts';
+import { KEY, type KeyReader, keyReader, readKey, sameBytes, VALUE } from './keys.ts';
+import { readField } from './lossless.ts';
+import { Patches } from './patches.ts';
+import { NO_SHELLS, Rewrite, type Shells, shellOf } from './rewrite.ts';
+
+export interface Scrubber {
+  /** A cheap look at a string's bytes. 0 says that `clean` would leave it as it is; anything else is handed to it. */
+  suspect(bytes: Uint8Array, start: number, end: number): number;
+  clean(text: string, suspicion: number): string;
+  /** What to do with the value under a key: replace it whole, or leave its strings alone. */
+  judge(key: string): 'hide' | 'spare' | undefined;
+  /** Stands in for a hidden value, given as text if it is a scalar and as its protobuf otherwise. */
+  hide(value: string | Uint8Array): string;
+}
+
+interface Verdict {
+  readonly action: ReturnType<Scrubber['judge']>;
+  /** Set when the key itself had to change. */
+  readonly renamed: string | undefined;
+}
+
+const STRING_VALUE = 1;
+
+class Walk {
+  readonly patches = new Patches();
+  private readonly view: DataView;
+
+  constructor(
+    private readonly scrubber: Scrubber,
+    private readonly verdictOf: KeyReader<Verdict>,
+    private readonly bytes: Uint8Array,
+  ) {
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
+
+  message(type: schema.MessageType, start: number, end: number, spared: boolean): void {
+    let renamed: schema.Field | undefined;
+    for (const at = new FieldReader(this.bytes, start, end); at.next(); ) {
+      const field = at.number < type.byNumber.length ? type.byNumber[at.number] : undefined;
+      if (field === undefined) this.patches.remove(at.tagStart);
+      else if (field.message === schema.KeyValue) {
+        if (this.attribute(at.start, at.end, spared)) renamed = field;
+      } else if (field.message) this.message(field.message, at.start, at.end, spared);
+      else if (!spared && (field.kind === 'string' || (field.kind === 'bytes' && field.idLength === 0))) this.text(at);
+    }
+    if (renamed) this.renameKeys(renamed, start, end);
+  }
+
+  /** Bytes that are not UTF-8 are read one character a byte, so that all but the matches come back as they were. */
+  private text({ bytes, tagStart, start, end }: FieldReader): void {
+    const suspicion = this.scrubber.suspect(bytes, start, end);
+    if (suspicion === 0) return;
+    const utf8 = isUtf8(bytes, this.view, start, end);
+    const text = utf8 ? readString(bytes, start, end) : Buffer.from(bytes.subarray(start, end)).toString('latin1');
+    const cleaned = this.scrubber.clean(text, suspicion);
+    if (cleaned !== text) this.patches.replace(tagStart, utf8 ? cleaned : Buffer.from(cleaned, 'latin1'));
+  }
+
+  /** Tells whether the key has to change. */
+  private attribute(start: number, end: number, spared: boolean): boolean {
+    const { action, renamed } = this.verdictOf(this.bytes, start, end);
+    for (const at = new FieldReader(this.bytes, start, end); at.next(); ) {
+      if (at.number > VALUE) this.patches.remove(at.tagStart);
+      else if (at.number === KEY) continue;
+      else if (action === 'hide') this.hide(at);
+      else this.message(schema.AnyValue, at.start, at.end, spared || action === 'spare');
+    }
+    return renamed !== undefined && !spared;
+  }
+
+  private hide({ bytes, tagStart, start, end }: FieldReader): void {
+    const inner = new FieldReader(bytes, start, end);
+    const field = inner.next() ? schema.AnyValue.byNumber[inner.number] : undefined;
+    const scalar = field && !field.message && field.kind !== 'bytes';
+    const value = scalar ? String(readField(field, bytes, inner.start, inner.end)) : bytes.subarray(start, end);
+    const text = this.scrubber.hide(value);
+    this.patches.replace(tagStart, new Writer(text.length + 2).stringField(STRING_VALUE, text).finish());
+  }
+
+  /** Keys that have become equal are numbered, so that no value is lost and no key occurs twice. */
+  private renameKeys(list: schema.Field, start: number, end: number): void {
+    const { bytes } = this;
+    const taken = new Set<string>();
+    const wanted: [at: number, key: string][] = [];
+    for (const entry = new FieldReader(bytes, start, end); entry.find(list.number); ) {
+      const { renamed } = this.verdictOf(bytes, entry.start, entry.end);
+      const key = new FieldReader(bytes, entry.start, entry.end);
+      if (renamed !== undefined && key.find(KEY)) wanted.push([key.tagStart, renamed]);
+      else taken.add(readKey(bytes, entry.start, entry.end));
+    }
+    const counts = new Map<string, number>();
+    for (const [at, key] of wanted) {
+      let count = counts.get(key) ?? 1;
+      let free = key;
+      while (taken.has(free)) free = `${key}_${++count}`;
+      counts.set(key, count);
+      taken.add(free);
+      this.patches.replace(at, free);
+    }
+  }
+}
+
+/**
+ * Reaches the matched records and their containers. Unknown fields go, and so do containers without records, which
+ * could otherwise carry a string past the filter.
+ */
+export function scrubWith(scrubber: Scrubber): (payload: Payload, matched: Positions) => Payload {
+  const verdictOf = keyReader((key): Verdict => {
+    const action = scrubber.judge(key);
+    const bytes = Buffer.from(key);
+    const suspicion = action === 'spare' ? 0 : scrubber.suspect(bytes, 0, bytes.length);
+    const cleaned = suspicion === 0 ? key : scrubber.clean(key, suspicion).toWellFormed();
+    return { action, renamed: cleaned === key ? undefined : cleaned };
+  });
+
+  function scrubShell(bytes: Uint8Array, container: Container): Uint8Array | undefined {
+    const shell = shellOf(bytes, container);
+    const walk = new Walk(scrubber, verdictOf, shell);
+    walk.message(container.field.message as schema.MessageType, 0, shell.length, false);
+    if (walk.patches.empty) return undefined;
+    const scrubbed = walk.patches.apply(new Writer(shell.length), shell, 0, shell.length).finish();
+    return sameBytes(scrubbed, shell) ? undefined : scrubbed;
+  }
+
+  return (input, matched) => {
+    const payload = withoutUnknownRoot(input);
+    const rewrite = new Rewrite(payload);
+    const walk = new Walk(scrubber, verdictOf, rewrite.cursor.bytes);
+    const scratch = new Writer();
+    const shellsByLevel: ((container: Container, cursor: Cursor) => Shells)[] = [0, 1, 2, 3].map(() =>
+      remembered((container, cursor): Shells => {
+        const outer = container.parent ? shellsByLevel[container.level - 1](container.parent, cursor) : NO_SHELLS;
+        const own = scrubShell(cursor.bytes, container);
+        return own ? Object.assign([...outer], { [container.level]: own }) : outer;
+      }),
+    );
+    const result = rewrite.run(matched, (cursor) => {
+      const shells = shellsByLevel[cursor.container.level](cursor.container, cursor);
+      walk.message(cursor.type, cursor.start, cursor.end, false);
+      scratch.length = 0;
+      const record = walk.patches.empty
+        ? undefined
+        : walk.patches.apply(scratch, cursor.bytes, cursor.start, cursor.end);
+      if (record || shells !== NO_SHELLS) rewrite.put(record, shells);
+    });
+    if (result !== payload) return result;
+    const occupied = payload.slice(0);
+    return occupied.size < payload.size ? occupied : payload;
+  };
+}
+
+function withoutUnknownRoot(payload: Payload): Payload {
+  if (!payload.index.rootUnknown) return payload;
+  const { bytes } = payload;
+  const out = new Writer(bytes.length);
+  for (const at = new FieldReader(bytes); at.find(1); ) out.raw(bytes, at.tagStart, at.end);
+  return Payload.trusted(payload.signal, out.finish(), payload.count);
+}

@@ -1,0 +1,56 @@
+import { MAX_VALUES } from '../../src/otlp/edit/draft.ts';
+import { TooLarge } from '../../src/otlp/limits.ts';
+import type { KeyValue } from '../../src/otlp/model.ts';
+
+const KEY = /[^\s="]+/y;
+const BARE_VALUE = /\S*/y;
+const SPACE = /\s*/y;
+const ESCAPE = /\\(?:u([0-9a-fA-F]{4})|(["\\nrt]))/g;
+const ESCAPED: Record<string, string> = { n: '\n', r: '\r', t: '\t', '"': '"', '\\': '\\' };
+
+const unescaped = (text: string): string =>
+  text.replace(ESCAPE, (_, hex: string | undefined, letter: string) =>
+    hex ? String.fromCharCode(Number.parseInt(hex, 16)) : ESCAPED[letter],
+  );
+
+/**
+ * Values are strings, and a key without one is true. Every sentence is logfmt by that rule, so a text counts only if
+ * it begins with a pair and has no more bare keys than pairs.
+ */
+export function parseLogfmt(text: string): KeyValue[] | undefined {
+  const entries: KeyValue[] = [];
+  let at = 0;
+  let bare = 0;
+
+  function take(pattern: RegExp): string {
+    pattern.lastIndex = at;
+    const found = pattern.exec(text)?.[0] ?? '';
+    at += found.length;
+    return found;
+  }
+
+  function quoted(): string | undefined {
+    const start = at + 1;
+    for (at = start; at < text.length && text[at] !== '"'; at++) if (text[at] === '\\') at++;
+    return at < text.length ? unescaped(text.slice(start, at++)) : undefined;
+  }
+
+  for (take(SPACE); at < text.length; take(SPACE)) {
+    const key = take(KEY);
+    if (key === '') return undefined;
+    if (text[at] === '=') {
+      const value = text[++at] === '"' ? quoted() : take(BARE_VALUE);
+      if (value === undefined) return undefined;
+      entries.push({ key, value: { string_value: value } });
+    } else {
+      if (entries.length === 0) return undefined;
+      entries.push({ key, value: { bool_value: true } });
+      bare++;
+    }
+    if (entries.length > MAX_VALUES) {
+      if (2 * bare > entries.length) return undefined;
+      throw new TooLarge(`more than ${MAX_VALUES} pairs in one logfmt body`);
+    }
+  }
+  return entries.length > 0 && 2 * bare <= entries.length ? entries : undefined;
+}

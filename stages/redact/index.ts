@@ -1,0 +1,67 @@
+import { createHmac } from 'node:crypto';
+import * as z from 'zod';
+import { compileRegex } from '../../src/cel/regex.ts';
+import { scrubWith } from '../../src/otlp/edit/scrub.ts';
+import { recordStage } from '../../src/pipeline/component.ts';
+import { regex } from '../../src/pipeline/regex-field.ts';
+import { custom, PATTERNS, parameters } from './finders.ts';
+import { replaceSecrets } from './secrets.ts';
+import { ESCAPE, suspicionOf } from './suspicion.ts';
+
+const globs = (description: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
+  z.array(z.string().min(1, 'must not be empty')).default([]).describe(description);
+
+const pattern = z.union([
+  z.enum(['email', 'credit_card', 'ip', 'jwt']),
+  z.strictObject({ regex: regex.describe('An RE2 pattern, whose every match is replaced.') }),
+]);
+
+const spec = z
+  .strictObject({
+    patterns: z.array(pattern).default([]).describe('What to find in every string.'),
+    keys: globs('Globs of the keys whose whole value is replaced, in any case and at any depth.'),
+    except_keys: globs('Globs of the keys whose value is left alone.'),
+    url_params: globs('Globs of the query parameters whose value is replaced, in every string.'),
+    replace: z.string().optional().describe('The text to put in place of a secret; by default `[redacted]`.'),
+    hash: z
+      .strictObject({ key: z.string().min(1, 'must not be empty').describe('The secret key of the hash.') })
+      .optional()
+      .describe('Puts its HMAC-SHA-256 in place of a secret, so that equal values stay equal.'),
+  })
+  .refine(
+    ({ patterns, keys, url_params }) => patterns.length + keys.length + url_params.length > 0,
+    'needs at least one of patterns, keys and url_params',
+  )
+  .refine(({ replace, hash }) => replace === undefined || !hash, { path: ['hash'], error: 'cannot go with replace' });
+
+const WILDCARDS: Record<string, string> = { '*': '.*', '?': '.' };
+
+function matcherOf(list: readonly string[]): (name: string) => boolean {
+  if (list.length === 0) return () => false;
+  const choices = list.map((glob) => glob.replace(/[\\.+*?()|[\]{}^$]/g, (sign) => WILDCARDS[sign] ?? `\\${sign}`));
+  return compileRegex(`(?is)^(?:${choices.join('|')})$`).test;
+}
+
+export default recordStage({
+  summary: 'Replaces personal data and secrets in every string of a record, its scope and its resource.',
+  spec,
+  checkWhen: (when) =>
+    when?.onError === 'no_match'
+      ? 'redact cannot have on_error: no_match, which would let a record pass unredacted; use match or reject'
+      : undefined,
+  create({ patterns, keys, except_keys, url_params, replace = '[redacted]', hash }) {
+    const finders = patterns.flatMap((one) => (typeof one === 'string' ? PATTERNS[one] : custom(one.regex)));
+    if (url_params.length > 0) finders.push(parameters(matcherOf(url_params)));
+    const wanted = finders.reduce((all, { needs }) => all | needs | ESCAPE, 0);
+    const isHidden = matcherOf(keys);
+    const isSpared = matcherOf(except_keys);
+    const hide = (secret: string | Uint8Array): string =>
+      hash ? createHmac('sha256', hash.key).update(secret).digest('hex') : replace;
+    return scrubWith({
+      suspect: (bytes, start, end) => wanted && suspicionOf(bytes, start, end) & wanted,
+      clean: (text, suspicion) => replaceSecrets(text, finders, suspicion, hide),
+      judge: (key) => (isSpared(key) ? 'spare' : isHidden(key) ? 'hide' : undefined),
+      hide,
+    });
+  },
+});

@@ -1,0 +1,54 @@
+/** Where each signal carries its sampling mark. Data points carry none, because it would make them another series. */
+import { type Draft, textOf } from '../../src/otlp/edit/draft.ts';
+import type { Signal } from '../../src/otlp/schema.ts';
+import { type Mark, parseMark, randomnessText, thresholdText } from './threshold.ts';
+
+export interface Carrier {
+  read(record: Draft): Mark;
+  /** What the mark lacks is left as it is. */
+  write(record: Draft, mark: Mark): void;
+}
+
+const THRESHOLD = 'sampling.threshold';
+const RANDOMNESS = 'sampling.randomness';
+
+const logs: Carrier = {
+  read: (record) => parseMark(textOf(record.getAttribute(THRESHOLD)), textOf(record.getAttribute(RANDOMNESS))),
+  write(record, { threshold, randomness }) {
+    if (threshold !== undefined) record.setAttribute(THRESHOLD, { string_value: thresholdText(threshold) });
+    if (randomness !== undefined) record.setAttribute(RANDOMNESS, { string_value: randomnessText(randomness) });
+  },
+};
+
+/** W3C Trace Context allows no more entries. */
+const MAX_ENTRIES = 32;
+
+function traceState(span: Draft): { own: string[]; others: string[] } {
+  const entries = span
+    .get<string>('trace_state')
+    .split(',', 2 * MAX_ENTRIES)
+    .map((entry) => entry.trim());
+  const own = entries.find((entry) => entry.startsWith('ot='))?.slice(3);
+  return {
+    own: own ? own.split(';', 2 * MAX_ENTRIES) : [],
+    others: entries.filter((entry) => entry !== '' && !entry.startsWith('ot=')),
+  };
+}
+
+const traces: Carrier = {
+  read(span) {
+    const { own } = traceState(span);
+    const value = (prefix: string): string | undefined => own.find((pair) => pair.startsWith(prefix))?.slice(3);
+    return parseMark(value('th:'), value('rv:'));
+  },
+  write(span, { threshold, randomness }) {
+    const { own, others } = traceState(span);
+    const set: string[] = [];
+    if (threshold !== undefined) set.push(`th:${thresholdText(threshold)}`);
+    if (randomness !== undefined) set.push(`rv:${randomnessText(randomness)}`);
+    const kept = own.filter((pair) => !set.some((ours) => pair.startsWith(ours.slice(0, 3))));
+    span.set('trace_state', [`ot=${[...set, ...kept].join(';')}`, ...others].slice(0, MAX_ENTRIES).join(','));
+  },
+};
+
+export const CARRIERS: Partial<Record<Signal, Carrier>> = { logs, traces };

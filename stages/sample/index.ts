@@ -1,0 +1,98 @@
+import { Buffer } from 'node:buffer';
+import * as z from 'zod';
+import { compileWherePossible } from '../../src/cel/index.ts';
+import { decoded, type Value } from '../../src/otlp/edit/draft.ts';
+import { toPlain } from '../../src/otlp/edit/plain.ts';
+import { type Edit, editRecords } from '../../src/otlp/edit/records.ts';
+import { recordStage } from '../../src/pipeline/component.ts';
+import { expression } from '../../src/pipeline/expressions.ts';
+import { CARRIERS } from './carriers.ts';
+import { lastSevenBytes, markForKey, parseMark, raised, randomnessOfKey, thresholdOf } from './threshold.ts';
+
+const SESSION = 'session.id';
+const NO_MARK = parseMark();
+
+/** Keys whose hash is remembered within one event. */
+const MAX_HASHES = 1024;
+
+const spec = z.strictObject({
+  rate: z
+    .number()
+    .min(0)
+    .max(1, 'must be a share from 0 to 1, such as 0.1 for a tenth')
+    .describe('The share to keep, from 0 to 1.'),
+  key: expression((source) => compileWherePossible(source, 'value'))
+    .optional()
+    .describe('Records with the same key share one decision; by default `session.id`, else the trace id.'),
+  on_missing_key: z
+    .enum(['trace_id', 'keep', 'drop'])
+    .default('trace_id')
+    .describe('What decides for a record whose key is missing or empty.'),
+});
+
+/** The number 7 and the string "7" are the same key, and so are an id's bytes and its hexadecimal digits. */
+function keyText(value: Value | undefined): string {
+  const plain = value && toPlain(decoded(value));
+  if (plain instanceof Uint8Array) return Buffer.from(plain).toString('hex');
+  if (plain === undefined || plain === null) return '';
+  if (typeof plain !== 'object') return String(plain);
+  return JSON.stringify(plain, (_, inner: unknown) => (typeof inner === 'bigint' ? String(inner) : inner));
+}
+
+const sessionOf = (edit: Edit): string =>
+  keyText(edit.record.getAttribute(SESSION)) || keyText(edit.read('resource').getAttribute(SESSION));
+
+function traceIdOf({ record }: Edit): Uint8Array | undefined {
+  const id = record.type.byName.has('trace_id') ? record.get<Uint8Array>('trace_id') : undefined;
+  return id?.some(Boolean) ? id : undefined;
+}
+
+export default recordStage({
+  summary: 'Keeps a share of the sessions or traces, whole, and records the rate on what it keeps.',
+  spec,
+  create({ rate, key, on_missing_key }, { when }) {
+    const threshold = thresholdOf(rate);
+    const fallsBack = !key || on_missing_key === 'trace_id';
+
+    return (payload, matched, call) => {
+      if (payload.signal === 'metrics' && !when?.namesSignals) return payload;
+      const carrier = threshold > 0n ? CARRIERS[payload.signal] : undefined;
+      const evaluate = key?.[payload.signal]?.bind(payload, call.request);
+      const hashes = new Map<string, bigint>();
+
+      function keepsKey({ record }: Edit, text: string): boolean {
+        const randomness = hashes.get(text) ?? randomnessOfKey(text);
+        if (hashes.size < MAX_HASHES) hashes.set(text, randomness);
+        if (randomness < threshold) return false;
+        carrier?.write(record, markForKey(threshold, carrier.read(record), randomness));
+        return true;
+      }
+
+      function keepsTrace({ record }: Edit, id: Uint8Array): boolean {
+        const earlier = carrier?.read(record) ?? NO_MARK;
+        const randomness = earlier.randomness ?? lastSevenBytes(id);
+        if (randomness < threshold) return false;
+        carrier?.write(record, { threshold: raised(threshold, earlier, randomness), randomness: undefined });
+        return true;
+      }
+
+      let unsampled = 0;
+      let keyless = 0;
+      const result = editRecords(payload, matched, (edit) => {
+        const text = key ? keyText(evaluate?.(edit.cursor)) : sessionOf(edit);
+        const id = text === '' && fallsBack ? traceIdOf(edit) : undefined;
+        if (text === '' && !id) {
+          keyless++;
+          if (on_missing_key === 'drop') edit.remove();
+        } else if (!(id ? keepsTrace(edit, id) : keepsKey(edit, text))) {
+          unsampled++;
+          edit.remove();
+        }
+      });
+      if (unsampled > 0) call.drop('sampled_out', unsampled);
+      if (keyless > 0 && on_missing_key === 'drop') call.drop('missing_key', keyless);
+      else if (keyless > 0) call.note('missing_key', keyless);
+      return result;
+    };
+  },
+});

@@ -1,0 +1,62 @@
+/**
+ * OpenTelemetry's consistent probability sampling. A record has a 56-bit randomness and is kept when that reaches a
+ * 56-bit threshold, which it then carries, so that a backend knows how many records it stands for.
+ */
+import { createHash } from 'node:crypto';
+
+const SPACE = 1n << 56n;
+const DIGITS = 14;
+
+/** The hexadecimal digits that are kept of a threshold, after its leading `f`s, as the specification recommends. */
+const PRECISION = 4;
+
+/** What earlier samplers wrote on a record. */
+export interface Mark {
+  readonly threshold: bigint | undefined;
+  readonly randomness: bigint | undefined;
+}
+
+/** For a rate of 0, one that no randomness reaches. */
+export function thresholdOf(rate: number): bigint {
+  if (rate === 0) return SPACE;
+  const digits = Math.min(DIGITS, PRECISION + Math.floor(-Math.log2(rate) / 4));
+  const kept = BigInt(Math.max(1, Math.round(rate * 16 ** digits)));
+  return SPACE - (kept << BigInt(4 * (DIGITS - digits)));
+}
+
+export function lastSevenBytes(bytes: Uint8Array): bigint {
+  const at = bytes.length - 7;
+  const high = (bytes[at] << 16) | (bytes[at + 1] << 8) | bytes[at + 2];
+  const low = ((bytes[at + 3] << 24) | (bytes[at + 4] << 16) | (bytes[at + 5] << 8) | bytes[at + 6]) >>> 0;
+  return (BigInt(high) << 32n) | BigInt(low);
+}
+
+export const randomnessOfKey = (key: string | Uint8Array): bigint =>
+  lastSevenBytes(createHash('sha256').update(key).digest());
+
+/** The threshold after a sampler that used the same randomness as those before it. It can only rise. */
+export function raised(threshold: bigint, earlier: Mark, randomness: bigint): bigint {
+  const applied = earlier.threshold ?? 0n;
+  return applied > threshold && applied <= randomness ? applied : threshold;
+}
+
+/**
+ * The mark of a record that was kept for its key. A key is independent of the trace id that earlier samplers looked
+ * at, so the probabilities multiply, and the key's randomness is scaled along to stay above the threshold. An explicit
+ * randomness that the record already has is never changed.
+ */
+export function markForKey(threshold: bigint, earlier: Mark, randomness: bigint): Mark {
+  if (earlier.randomness === randomness) return { threshold: raised(threshold, earlier, randomness), randomness };
+  const applied = earlier.threshold ?? 0n;
+  const scaled = (value: bigint): bigint => applied + (value * (SPACE - applied)) / SPACE;
+  return { threshold: scaled(threshold), randomness: earlier.randomness ?? scaled(randomness) };
+}
+
+export const parseMark = (threshold = '', randomness = ''): Mark => ({
+  threshold: /^[0-9a-f]{1,14}$/.test(threshold) ? BigInt(`0x${threshold.padEnd(DIGITS, '0')}`) : undefined,
+  randomness: /^[0-9a-f]{14}$/.test(randomness) ? BigInt(`0x${randomness}`) : undefined,
+});
+
+export const randomnessText = (value: bigint): string => value.toString(16).padStart(DIGITS, '0');
+
+export const thresholdText = (value: bigint): string => randomnessText(value).replace(/0+$/, '') || '0';

@@ -1,0 +1,175 @@
+/** One step as the user writes it, checked and turned into what it does on each signal. */
+import * as z from 'zod';
+import { compileWherePossible, type RecordExpression } from '../../src/cel/index.ts';
+import { nearMiss } from '../../src/cel/near-miss.ts';
+import type { Value } from '../../src/otlp/edit/draft.ts';
+import type { Change, Edit, Part } from '../../src/otlp/edit/records.ts';
+import { SIGNALS, type Signal } from '../../src/otlp/schema.ts';
+import { type Condition, condition } from '../../src/pipeline/condition.ts';
+import { expression } from '../../src/pipeline/expressions.ts';
+import { invalid } from '../../src/pipeline/fields.ts';
+import { regex } from '../../src/pipeline/regex-field.ts';
+import { type BySignal, FIELDS, LISTS, type Place, targetOf } from './targets.ts';
+
+export interface Action {
+  readonly writes: readonly Part[];
+  readonly value?: RecordExpression<'value'>;
+  /** `evaluate` gives `value` for the record. Throws `ExpressionError` before it changes anything. */
+  apply(edit: Edit, evaluate: () => Value | undefined): void;
+}
+
+export interface Step {
+  readonly when: Condition | undefined;
+  readonly actions: BySignal<Action>;
+}
+
+const suggestion = (text: string, names: Iterable<string>): string | undefined => {
+  const meant = nearMiss(text, names);
+  return meant && `did you mean "${meant}"?`;
+};
+
+function targetAdvice(text: string): string {
+  const [list, key] = /^([\w.]+)\[["']?(.*?)["']?\]$/.exec(text)?.slice(1) ?? [text, 'KEY'];
+  if (LISTS.has(list)) return `write ${list}.${key}`;
+  return (
+    suggestion(text, FIELDS.keys()) ??
+    'write attributes.KEY, resource.attributes.KEY, scope.attributes.KEY, or a field such as body, name or severity_text'
+  );
+}
+
+const target = z
+  .string()
+  .transform(
+    (text, context) => targetOf(text) ?? invalid(context, `"${text}" cannot be changed; ${targetAdvice(text)}`),
+  )
+  .meta({ kind: 'target' });
+
+const list = z
+  .string()
+  .transform(
+    (text, context) =>
+      LISTS.get(text) ??
+      invalid(
+        context,
+        `"${text}" is not an attribute list; ${suggestion(text, LISTS.keys()) ?? 'write attributes, resource.attributes or scope.attributes'}`,
+      ),
+  )
+  .meta({ kind: 'attribute list' });
+
+const fields = z.strictObject({
+  set: target.optional().describe('The attribute or field that gets `value`.'),
+  value: expression((source) => compileWherePossible(source, 'value'))
+    .optional()
+    .describe('What `set` writes; null writes nothing.'),
+  if_absent: z.boolean().optional().describe('Makes `set` leave alone what is there already.'),
+  delete: target.optional().describe('The attribute or field to remove.'),
+  rename: target.optional().describe('The attribute or field whose value moves to `to`.'),
+  to: target.optional().describe('Where `rename` puts the value.'),
+  delete_matching: list.optional().describe('The list that loses every key in which `pattern` finds a match.'),
+  pattern: regex.optional().describe('An RE2 pattern, for `delete_matching`.'),
+  keep: list.optional().describe('The list that loses every key but `keys`.'),
+  keys: z.array(z.string()).optional().describe('The keys that `keep` leaves.'),
+  when: condition.optional().describe('Limits the step to the records that match.'),
+});
+
+type Given = z.output<typeof fields>;
+
+/** The field that each verb needs beside it. */
+const VERBS = { set: 'value', delete: 'delete', rename: 'to', delete_matching: 'pattern', keep: 'keys' } as const;
+
+function set(place: Place, value: RecordExpression<'value'>, ifAbsent = false): Action {
+  return {
+    writes: [place.part],
+    value,
+    apply(edit, evaluate) {
+      if (ifAbsent && place.read(edit.read(place.part))) return;
+      const result = evaluate();
+      if (result) edit.change(place.part, place.write, result);
+    },
+  };
+}
+
+function rename(from: Place, to: Place): Action {
+  return {
+    writes: [from.part, to.part],
+    apply(edit) {
+      const value = from.read(edit.read(from.part));
+      if (!value) return;
+      edit.change(to.part, to.write, value);
+      edit.change(from.part, from.clear);
+    },
+  };
+}
+
+const always = (part: Part, change: Change): Action => ({ writes: [part], apply: (edit) => edit.change(part, change) });
+
+const MAX_REMEMBERED = 1024;
+const LONGEST_REMEMBERED = 128;
+
+/** The same few keys come with every record, and RE2 is slow. */
+function remembering(test: (key: string) => boolean): (key: string) => boolean {
+  const known = new Map<string, boolean>();
+  return (key) => {
+    let result = known.get(key);
+    if (result !== undefined) return result;
+    result = test(key);
+    if (known.size === MAX_REMEMBERED) known.clear();
+    if (key.length <= LONGEST_REMEMBERED) known.set(key, result);
+    return result;
+  };
+}
+
+function actionOf(given: Given, signal: Signal): Action | undefined {
+  const place = (given.set ?? given.delete ?? given.rename)?.[signal];
+  const value = given.value?.[signal];
+  const to = given.to?.[signal];
+  if (place && value) return set(place, value, given.if_absent);
+  if (place && to) return rename(place, to);
+  if (place && given.delete) return always(place.part, place.clear);
+  const part = (given.delete_matching ?? given.keep)?.[signal];
+  if (!part) return undefined;
+  const kept = new Set(given.keys);
+  const goes = given.pattern ? remembering(given.pattern.test) : (key: string): boolean => !kept.has(key);
+  return always(part, (draft) => draft.deleteAttributes(goes));
+}
+
+/** A problem, and the field that it is reported at. */
+type Problem = [message: string, field?: keyof Given];
+
+function shapeProblem(given: Given): Problem | undefined {
+  const names = Object.keys(VERBS) as (keyof typeof VERBS)[];
+  const [verb, second] = names.filter((name) => given[name]);
+  if (!verb) return [`a step needs one of ${names.join(', ')}`];
+  if (second) return [`a step does one thing: give ${verb} and ${second} a step each`, second];
+  if (!given[VERBS[verb]]) return [`${verb} needs \`${VERBS[verb]}\``, verb];
+  const allowed = ['when', verb, VERBS[verb], verb === 'set' && 'if_absent'];
+  const stray = (Object.keys(given) as (keyof Given)[]).find((name) => !allowed.includes(name));
+  return stray && [`${stray} does not go with ${verb}`, stray];
+}
+
+const DECIDED_LATER = ['dyn', 'AnyValue', 'null'];
+
+function typeProblem(given: Given, signal: Signal): Problem | undefined {
+  const from = given.rename?.[signal];
+  const to = (given.set ?? given.to)?.[signal];
+  if (from && from.name === to?.name) return ['rename and to are the same', 'to'];
+  const type = given.value?.[signal]?.type ?? from?.reads;
+  if (!to?.types || !type || DECIDED_LATER.includes(type) || to.types.includes(type)) return undefined;
+  return [`${to.name} takes ${to.types.join(' or ')}, and this is ${type}`, given.set ? 'value' : 'to'];
+}
+
+function signalProblem({ set, when }: Given, signals: readonly Signal[]): Problem | undefined {
+  if (signals.length === 0) return ['no signal has both this and the target', set ? 'value' : 'to'];
+  const missed = when?.namesSignals && SIGNALS.find((one) => when.expressions[one] && !signals.includes(one));
+  return missed ? [`this step works on ${signals.join(' and ')}, not on ${missed}`, 'when'] : undefined;
+}
+
+export const step: z.ZodType<Step> = fields.transform((given, context) => {
+  const signals = SIGNALS.filter((signal) => actionOf(given, signal));
+  const problem =
+    shapeProblem(given) ??
+    signalProblem(given, signals) ??
+    signals.map((signal) => typeProblem(given, signal)).find(Boolean);
+  if (problem) return invalid(context, problem[0], problem[1] ? [problem[1]] : []);
+  return { when: given.when, actions: Object.fromEntries(signals.map((signal) => [signal, actionOf(given, signal)])) };
+});
