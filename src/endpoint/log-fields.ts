@@ -1,7 +1,7 @@
 /** Times and levels, as logging libraries and log shippers spell them. */
 
-const DATE_TIME =
-  /^(\d{4})[-/](\d\d)[-/](\d\d)[Tt ](\d\d):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:[Zz]|UTC|GMT|([+-])(\d\d):?(\d\d)?(?: [A-Z]{3,5})?)?$/;
+const MINUTE = /^(\d{4})[-/](\d\d)[-/](\d\d)[Tt ](\d\d):(\d\d)$/;
+const ZONE = /^ ?(?:[Zz]|UTC|GMT|([+-])(\d\d):?(\d\d)?(?: [A-Z]{3,5})?)?$/;
 const EPOCH = /^(\d{1,20})(?:\.(\d+))?(?:[eE]\+?(\d\d?))?$/;
 const MAX_TIME_LENGTH = 64;
 
@@ -18,17 +18,44 @@ export function parseTime(text: string): bigint | undefined {
   return nanos !== undefined && nanos >= 0n && nanos <= LATEST ? nanos : undefined;
 }
 
+const MINUTE_LENGTH = 'yyyy-mm-ddThh:mm'.length;
+
+/** Neighbouring records mostly share their minute and their zone, and the calendar is the slow part. */
+let last = { minute: '', zone: '', nanos: undefined as bigint | undefined };
+
 function fromDateTime(text: string): bigint | undefined {
-  const match = DATE_TIME.exec(text);
-  if (!match) return undefined;
-  const [, year, month, day, hour, minute, second = '0', fraction = '', sign, zoneHours = '0', zoneMinutes = '0'] =
-    match;
-  const midnight = Date.UTC(+year, +month - 1, +day);
-  const isDate = +year >= 1969 && +month >= 1 && +month <= 12 && +day >= 1 && midnight < Date.UTC(+year, +month);
-  if (!isDate || +hour > 23 || +minute > 59 || +second > 60 || +zoneHours > 23 || +zoneMinutes > 59) return undefined;
-  const offset = (sign === '-' ? -60 : 60) * (+zoneHours * 60 + +zoneMinutes);
-  const seconds = midnight / 1000 + +hour * 3600 + +minute * 60 + +second - offset;
-  return BigInt(seconds) * 1_000_000_000n + BigInt(+fraction.slice(0, 9).padEnd(9, '0'));
+  if (text[MINUTE_LENGTH - 3] !== ':') return undefined;
+  let at = MINUTE_LENGTH;
+  let nanos = 0;
+  if (text[at] === ':') {
+    nanos = (digitAt(text, at + 1) * 10 + digitAt(text, at + 2)) * 1e9;
+    at += 3;
+    if (text[at] === '.' || text[at] === ',') {
+      for (let unit = 1e8; digitAt(text, ++at) >= 0; unit = Math.floor(unit / 10)) nanos += digitAt(text, at) * unit;
+    }
+  }
+  if (!(nanos < 61e9)) return undefined;
+  const minute = text.slice(0, MINUTE_LENGTH);
+  const zone = text.slice(at);
+  if (minute !== last.minute || zone !== last.zone) last = { minute, zone, nanos: startOf(minute, zone) };
+  return last.nanos === undefined ? undefined : last.nanos + BigInt(nanos);
+}
+
+/** NaN for anything else. */
+function digitAt(text: string, at: number): number {
+  const digit = at < text.length ? text.charCodeAt(at) - 0x30 : -1;
+  return digit >= 0 && digit <= 9 ? digit : Number.NaN;
+}
+
+function startOf(minute: string, zone: string): bigint | undefined {
+  const [, year, month, day, hours, minutes] = MINUTE.exec(minute) ?? [];
+  const [isZone, sign, zoneHours = '0', zoneMinutes = '0'] = ZONE.exec(zone) ?? [];
+  const iso = `${year}-${month}-${day}T${hours}:${minutes}:00.000Z`;
+  const date = new Date(iso);
+  // `Date` rolls the 30th of February over into March, which the way back shows.
+  if (isZone === undefined || date.toJSON() !== iso || +zoneHours > 23 || +zoneMinutes > 59) return undefined;
+  const offsetMs = (sign === '-' ? -60_000 : 60_000) * (+zoneHours * 60 + +zoneMinutes);
+  return BigInt(date.getTime() - offsetMs) * 1_000_000n;
 }
 
 /** Fewer digits would be seconds before 1973: such a `time` is a duration. */

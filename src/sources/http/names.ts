@@ -1,22 +1,26 @@
 /** The members of a JSON object that fill a field of the log record. */
 
-export type Role = 'body' | 'time' | 'level';
+export const BODY = 0;
+export const TIME = 1;
+const LEVEL = 2;
 
-export interface Name {
+export type Role = typeof BODY | typeof TIME | typeof LEVEL;
+
+interface Name {
   readonly text: string;
   readonly role: Role;
   /** Where an object has several names for one role, the lowest rank whose value can be read wins. */
   readonly rank: number;
 }
 
-const NAMES: Record<Role, string> = {
-  body: 'message msg @message @m log body',
-  time: 'timestamp @timestamp time ts @t datetime date asctime',
-  level: 'level severity severity_text log.level log_level loglevel levelname lvl @l',
-};
+const NAMES: [Role, string][] = [
+  [BODY, 'message msg @message @m log body'],
+  [TIME, 'timestamp @timestamp time ts @t datetime date asctime'],
+  [LEVEL, 'level severity severity_text log.level log_level loglevel levelname lvl @l'],
+];
 
 const byLength: Name[][] = [];
-for (const [role, names] of Object.entries(NAMES) as [Role, string][]) {
+for (const [role, names] of NAMES) {
   for (const [rank, text] of names.split(' ').entries()) {
     byLength[text.length] ??= [];
     byLength[text.length].push({ text, role, rank });

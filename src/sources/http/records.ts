@@ -8,7 +8,7 @@ import { repair } from '../../otlp/repair.ts';
 import { isUtf8 } from '../../otlp/utf8.ts';
 import { FIXED64, VARINT } from '../../otlp/wire.ts';
 import { Writer } from '../../otlp/writer.ts';
-import { type Name, nameAt, type Role } from './names.ts';
+import { BODY, nameAt, type Role, TIME } from './names.ts';
 import { ValueWriter } from './values.ts';
 
 const RESOURCE_LOGS = 1;
@@ -20,18 +20,7 @@ const STRING_VALUE = 1;
 /** From an attribute's mark to its key, for a short key: the attribute's length, the key's tag and the key's length. */
 const TO_KEY = 3;
 
-/** A member with a known name, put aside until its rivals are known. Both places are in the JSON. */
-interface Candidate {
-  readonly name: Name;
-  readonly keyAt: number;
-  readonly valueAt: number;
-}
-
-/** Of two with the same name, the later one wins, as it does in JSON. */
-const beats = (a: Candidate, b: Candidate): number => a.name.rank - b.name.rank || b.keyAt - a.keyAt;
-
-/** No real object has more names for a body, a time and a level. The rest are attributes like any other. */
-const MAX_CANDIDATES = 32;
+const NONE = Number.POSITIVE_INFINITY;
 
 export class RecordWriter {
   readonly findings = new Findings();
@@ -40,6 +29,9 @@ export class RecordWriter {
   private readonly values: ValueWriter;
   private readonly marks: number[];
   private readonly observed: Uint8Array;
+  /** By role, for the object in hand: the best name so far, and where in the JSON its member is. */
+  private readonly ranks = [NONE, NONE, NONE];
+  private readonly winners = [0, 0, 0];
   private validText = true;
   private lastLength = 0;
 
@@ -117,48 +109,57 @@ export class RecordWriter {
     if (++this.count + this.findings.unreadable > MAX_RECORDS) throw tooManyRecords();
   }
 
+  /** A member fills its field as it comes. Only an object in which a better one follows is read a second time. */
   private object(): void {
-    const { json, out, values } = this;
+    const { json, out, ranks } = this;
+    const { at, repairedStrings } = json;
+    const { length } = out;
+    ranks.fill(NONE);
+    if (this.members(false)) return;
+    Object.assign(json, { at, repairedStrings });
+    out.length = length;
+    this.members(true);
+  }
+
+  /** Tells whether each field was filled at most once. With `decided`, only the `winners` fill theirs. */
+  private members(decided: boolean): boolean {
+    const { json, out, values, ranks, winners } = this;
     const keys = values.keys.size;
-    const candidates: Candidate[] = [];
+    let once = true;
     for (let more = json.enter(OBJECT); more; more = json.next(OBJECT)) {
       const { length } = out;
-      const keyAt = json.at;
-      const mark = values.beginMember(LOG.attributes);
-      const name = candidates.length < MAX_CANDIDATES ? nameAt(out.bytes, mark + TO_KEY, out.length) : undefined;
-      if (name === undefined) values.endMember(mark, 1);
-      else {
+      const { at } = json;
+      let mark = values.beginMember(LOG.attributes);
+      const name = nameAt(out.bytes, mark + TO_KEY, out.length);
+      if (name !== undefined && (decided ? at === winners[name.role] : name.rank <= ranks[name.role])) {
         out.length = length;
-        insert(candidates, { name, keyAt, valueAt: json.at });
-        json.skip();
+        if (this.fill(name.role)) {
+          once &&= ranks[name.role] === NONE;
+          ranks[name.role] = name.rank;
+          winners[name.role] = at;
+          continue;
+        }
+        json.at = at;
+        mark = values.beginMember(LOG.attributes);
       }
+      values.endMember(mark, 1);
     }
-    const { at } = json;
-    const filled: Record<Role, boolean> = { body: false, time: false, level: false };
-    for (const { name, keyAt, valueAt } of candidates) {
-      json.at = valueAt;
-      if (!filled[name.role] && this.fill(name.role)) filled[name.role] = true;
-      else {
-        json.at = keyAt;
-        values.endMember(values.beginMember(LOG.attributes), 1);
-      }
-    }
-    json.at = at;
     values.closeMembers(keys);
+    return once;
   }
 
   /** False for a value that does not suit the role. */
   private fill(role: Role): boolean {
     const { json, out } = this;
     if (json.takeNull()) return false;
-    if (role === 'body') {
+    if (role === BODY) {
       this.values.value(LOG.body, 1);
       return true;
     }
     const first = json.peek();
     if (first === OBJECT || first === ARRAY) return false;
     const text = first === STRING ? json.string() : json.word();
-    if (role === 'time') {
+    if (role === TIME) {
       const time = parseTime(text);
       if (time) out.tag(LOG.time, FIXED64).fixed64(time);
       return time !== undefined;
@@ -180,10 +181,4 @@ export class RecordWriter {
       clean ? Payload.trusted('logs', out.finish(), this.count) : repair('logs', out.finish(), findings),
     );
   }
-}
-
-function insert(sorted: Candidate[], candidate: Candidate): void {
-  let at = sorted.length;
-  for (; at > 0 && beats(candidate, sorted[at - 1]) < 0; at--) sorted[at] = sorted[at - 1];
-  sorted[at] = candidate;
 }

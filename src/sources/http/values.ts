@@ -15,6 +15,8 @@ const ZERO = 0x30;
 const POINT = 0x2e;
 const LOWER_CASE = 0x20;
 const LETTER_E = 0x65;
+const TRUE = 0x74727565;
+const FALS = 0x66616c73;
 
 /** So many digits always fit in 32 bits, and no more than `LONG_DIGITS` in 64. */
 const SHORT_DIGITS = 9;
@@ -64,7 +66,7 @@ export class ValueWriter {
     if (first === STRING) this.string(ANY.string);
     else if (first === OBJECT) this.object(depth);
     else if (first === ARRAY) this.array(depth);
-    else if (!this.plainNumber()) this.word(json.word());
+    else if (!this.plainNumber() && !this.boolean()) this.word(json.word());
     out.end(mark);
   }
 
@@ -109,12 +111,21 @@ export class ValueWriter {
     return true;
   }
 
+  private boolean(): boolean {
+    const { json } = this;
+    const { at, end, view } = json;
+    const isTrue = at + 4 <= end && view.getInt32(at) === TRUE;
+    if (!isTrue && !(at + 5 <= end && view.getInt32(at) === FALS && json.bytes[at + 4] === LETTER_E)) return false;
+    json.at += isTrue ? 4 : 5;
+    this.out.tag(ANY.bool, VARINT).varint(Number(isTrue));
+    return true;
+  }
+
   /** An integer past 64 bits, such as an unsigned id, becomes a string: a double would change its digits. */
   private word(word: string): void {
     const { out } = this;
     if (word === 'null') return;
-    if (word === 'true' || word === 'false') out.tag(ANY.bool, VARINT).varint(word === 'true' ? 1 : 0);
-    else if (!/^-?\d+$/.test(word)) out.tag(ANY.double, FIXED64).double(Number(word));
+    if (!/^-?\d+$/.test(word)) out.tag(ANY.double, FIXED64).double(Number(word));
     else {
       const integer = word.length <= LONG_DIGITS ? BigInt(word) : undefined;
       if (integer !== undefined && BigInt.asIntN(64, integer) === integer) out.tag(ANY.int, VARINT).varint64(integer);
