@@ -2,5 +2,7 @@ import type { Registry, SourceType } from '../pipeline/component.ts';
 
 export const sources: Registry<SourceType> = {
   otlp: () => import('./otlp/index.ts'),
+  http: () => import('./http/index.ts'),
+  datadog_agent: () => import('./datadog-agent/index.ts'),
   nats: () => import('./nats/index.ts'),
 };
