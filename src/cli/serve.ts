@@ -110,8 +110,12 @@ export async function serve(named: string | undefined, flags: ServeOptions): Pro
   const reloads = new Lane();
   const watched = new Set<string>();
   function watch(paths: readonly string[]): void {
-    for (const path of paths)
-      if (!watched.has(path) && watched.add(path)) watchFile(path, { interval: POLL_MS }, () => reloads.run(reload));
+    for (const path of paths.filter((each) => !watched.has(each))) {
+      watched.add(path);
+      watchFile(path, { interval: POLL_MS }, (now, before) => {
+        if (now.ino !== 0 || before.ino !== 0) reloads.run(reload);
+      });
+    }
   }
   watch([file, DEV_VARS, ...WRANGLER_FILES, ...running.inputs]);
   welcome(`http://${flags.host.includes(':') ? `[${flags.host}]` : flags.host}:${port}`, file, running, madeToken);

@@ -1,3 +1,4 @@
+import { builtinModules } from 'node:module';
 import { build } from 'esbuild';
 
 /** Bundles a Worker's entry as wrangler would. `inputs` are the files that went into it. */
@@ -10,7 +11,7 @@ export async function bundleWorker(entry: string): Promise<{ script: string; inp
     format: 'esm',
     target: 'es2024',
     conditions: ['workerd', 'worker', 'browser'],
-    external: ['cloudflare:*', 'node:*'],
+    external: ['cloudflare:*', 'node:*', ...builtinModules],
     loader: { '.yaml': 'text', '.yml': 'text', '.jsonc': 'text' },
     logLevel: 'silent',
   });
