@@ -2,6 +2,7 @@
  * Finds a key that occurs twice in an attribute list, without decoding or allocating in the usual case. Lists nest,
  * so the keys of all open lists share one stack: note `size` before a list, and `close` it with that mark.
  */
+import { MAX_ATTRIBUTES, TooLarge } from './limits.ts';
 import { readString } from './wire.ts';
 
 /** Up to this many keys, comparing every pair beats a set. */
@@ -22,16 +23,19 @@ export class KeySet {
   }
 
   add(bytes: Uint8Array, start: number, end: number): void {
-    if (this.size === this.stack.length) {
-      const grown = new Int32Array(this.size * 2);
-      grown.set(this.stack);
-      this.stack = grown;
-    }
+    if (this.size === this.stack.length) this.grow();
     const length = end - start;
     this.stack[this.size] = length === 0 ? 0 : (length << 16) | (bytes[end - 1] << 8) | bytes[start + (length >> 1)];
     this.stack[this.size + 1] = start;
     this.stack[this.size + 2] = end;
     this.size += ENTRY;
+  }
+
+  private grow(): void {
+    if (this.size === MAX_ATTRIBUTES * ENTRY) throw new TooLarge(`more than ${MAX_ATTRIBUTES} attributes in one list`);
+    const grown = new Int32Array(Math.min(this.size * 2, MAX_ATTRIBUTES * ENTRY));
+    grown.set(this.stack);
+    this.stack = grown;
   }
 
   /** Drops the keys added since `mark`, and tells whether two of them were equal. They must not have moved. */

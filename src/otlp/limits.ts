@@ -1,6 +1,9 @@
 /** The most records in one request, or in what a stage makes of one. */
 export const MAX_RECORDS = 250_000;
 
+/** The most attributes in one list, with those before it in the lists around it. Comparing keys takes memory. */
+export const MAX_ATTRIBUTES = 500_000;
+
 /** The most values inside one another, counting the outermost. */
 export const MAX_DEPTH = 32;
 

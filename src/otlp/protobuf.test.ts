@@ -188,6 +188,11 @@ describe('refusals', () => {
     expect(() => decodeProtobuf('logs', inScope(record(body(nested(MAX_DEPTH + 1)))))).toThrow('more than 32 deep');
   });
 
+  it('refuses a message in more pieces than it can hold', () => {
+    const pieces = Buffer.alloc(4 * 10_001, body(text('')));
+    expect(() => decodeProtobuf('logs', inScope(record(pieces)))).toThrow('body occurs more than 10000 times');
+  });
+
   it('takes records up to the limit, and no more', () => {
     const many = (count) => inScope(Buffer.alloc(2 * count, record()));
     expect(decodeProtobuf('logs', many(MAX_RECORDS)).payload.count).toBe(MAX_RECORDS);

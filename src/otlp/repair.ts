@@ -5,7 +5,7 @@
  */
 import type { Findings } from './decoded.ts';
 import { flawCost } from './flaw-cost.ts';
-import { MAX_RECORDS, Malformed, tooManyRecords } from './limits.ts';
+import { MAX_RECORDS, Malformed, TooLarge, tooManyRecords } from './limits.ts';
 import { Payload } from './payload.ts';
 import { OLD_SCOPES, scan } from './scan.ts';
 import { type Field, KeyValue, type MessageType, Metric, RECORD_TYPES, ROOT, type Signal } from './schema.ts';
@@ -15,6 +15,9 @@ import { Writer } from './writer.ts';
 
 /** The pieces of one message, as start and end offsets in turn. There are several when occurrences merge. */
 type Ranges = number[];
+
+/** The pieces are held in memory, and no encoder writes a message in more than a few. */
+const MAX_PIECES = 10_000;
 
 /** A known field came with another wire type than its own, so its value cannot be read. */
 class Unreadable {
@@ -112,6 +115,7 @@ class Rebuild {
       tagStart = at.tagStart;
       if (!field.message) pieces.length = 0;
       if (!field.message || at.end > at.start) pieces.push(at.start, at.end);
+      if (pieces.length > 2 * MAX_PIECES) throw new TooLarge(`${field.name} occurs more than ${MAX_PIECES} times`);
     });
     if (count > 1) this.findings.repaired('duplicate_field');
     if (field.message) this.nested(field, pieces);

@@ -9,7 +9,13 @@ if (!Number.isInteger(rounds) || rounds < 1) {
 }
 
 const { WEIR_FUZZ_SEED: fixedSeed, WEIR_FUZZ_FACTOR = '20' } = process.env;
-const vitest = ['node_modules/vitest/vitest.mjs', 'run', '--testTimeout=600000', 'src/otlp/'];
+const vitest = [
+  'node_modules/vitest/vitest.mjs',
+  'run',
+  '--testTimeout=600000',
+  'src/otlp/json/prop',
+  'src/otlp/protobuf',
+];
 
 for (let round = 1; round <= (fixedSeed ? 1 : rounds); round++) {
   const WEIR_FUZZ_SEED = fixedSeed ?? String(randomInt(2 ** 31));

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { decode, flatten } from '../../../test/support/oracle.ts';
 import { plainAttributes, plainValue } from '../../../test/support/telemetry.ts';
-import { MAX_DEPTH, MAX_RECORDS, Malformed, TooLarge } from '../limits.ts';
+import { MAX_ATTRIBUTES, MAX_DEPTH, MAX_RECORDS, Malformed, TooLarge } from '../limits.ts';
 import { decodeJson } from './decode.ts';
 
 const logs = (records, resource = '{}') =>
@@ -226,6 +226,14 @@ describe('refusals', () => {
     const { payload, unreadable } = decodeJson('logs', body(MAX_RECORDS));
     expect(payload.count + unreadable).toBe(MAX_RECORDS);
     expect(() => decodeJson('logs', body(MAX_RECORDS + 1))).toThrow(TooLarge);
+  });
+
+  it('refuses more attributes in one list than it can compare', () => {
+    expect(() => read(logs(`{"attributes":[${'{},'.repeat(MAX_ATTRIBUTES)}{}]}`))).toThrow(TooLarge);
+  });
+
+  it('refuses more UTF-16 than it can convert', () => {
+    expect(() => read(Buffer.from('\ufeff{}'.padEnd(3 << 20), 'utf16le'))).toThrow('must be UTF-8');
   });
 
   it('refuses a body that repairs would grow past the limit', () => {

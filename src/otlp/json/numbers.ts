@@ -14,6 +14,9 @@ const LOWER_CASE = 0x20;
 /** As many digits as 2^64 has. */
 const MAX_DIGITS = 20;
 
+/** More than any double takes when written out in full. */
+const MAX_CHARACTERS = 1100;
+
 /** A double holds this many digits, and ten to this power, exactly; so their quotient is rounded correctly. */
 const EXACT_DIGITS = 15;
 const POWERS_OF_TEN = Float64Array.from({ length: EXACT_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
@@ -137,7 +140,8 @@ export class NumberReader {
   private text(): string {
     const first = this.json.peek();
     if (first === OBJECT || first === ARRAY) return '';
-    return first === STRING ? this.json.string() : this.json.word();
+    const text = first === STRING ? this.json.string() : this.json.word();
+    return text.length > MAX_CHARACTERS ? '' : text;
   }
 }
 

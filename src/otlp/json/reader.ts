@@ -10,7 +10,7 @@
  *   else json.skip();
  * }
  */
-import { Malformed } from '../limits.ts';
+import { Malformed, TooLarge } from '../limits.ts';
 import { readString } from '../wire.ts';
 import { Writer } from '../writer.ts';
 import { copyString } from './strings.ts';
@@ -41,12 +41,16 @@ const IN_WORD = Uint8Array.from({ length: 256 }, (_, byte) => Number(/[\w+.-]/.t
 /** Up to this many bytes, building a string by hand beats calling the decoder. */
 const SHORT = 32;
 
+/** Converting holds a body three times over. */
+const MAX_UTF16_BYTES = 4 * 1024 * 1024;
+
 /** A body without its byte order mark, and in UTF-8 even if Windows saved it as UTF-16. */
 export function utf8Text(body: Uint8Array): Uint8Array {
   if (body.length < 2 || body[0] < 0xef) return body;
   if (body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf) return body.subarray(3);
   const mark = (body[0] << 8) | body[1];
   if (mark !== 0xfffe && mark !== 0xfeff) return body;
+  if (body.length > MAX_UTF16_BYTES) throw new TooLarge('a body of more than 4 MiB must be UTF-8, not UTF-16');
   return new TextEncoder().encode(new TextDecoder(mark === 0xfffe ? 'utf-16le' : 'utf-16be').decode(body));
 }
 
