@@ -15,7 +15,7 @@ export interface Regex {
    * Replaces every match. In a string, `$1`, `${1}` and `${name}` stand for groups, and `$$` for a dollar sign.
    * Throws `ExpressionError` rather than take more than linear time, or outgrow the largest payload.
    */
-  replace(text: string, replacement: string | ((match: string) => string)): string;
+  replace(text: string, replacement: string | ((match: string, at: number) => string)): string;
   /** The named groups that took part in the first match, or nothing when there is no match. */
   groups(text: string): Map<string, string> | undefined;
   /** The first reference in a replacement to a group that the pattern lacks. `replace` writes nothing for one. */
@@ -59,11 +59,11 @@ class Re2 implements Regex {
     return groups;
   }
 
-  replace(text: string, replacement: string | ((match: string) => string)): string {
+  replace(text: string, replacement: string | ((match: string, at: number) => string)): string {
     // Most texts hold no match, and telling that is several times faster than finding where one is.
     if (!this.test(text)) return text;
     if (typeof replacement !== 'string') {
-      return this.replaceEach(text, 0, ([start, end]) => replacement(text.slice(start, end)));
+      return this.replaceEach(text, 0, ([start, end]) => replacement(text.slice(start, end), start));
     }
     const parts = replacement.split(REFERENCE).map((part, i) => (i % 2 === 0 ? part : (this.resolve(part) ?? '')));
     const groups = parts.some((part) => typeof part === 'number') ? this.compiled.groupCount() : 0;

@@ -107,7 +107,6 @@ export const PATTERNS = { email: [email], credit_card: cards, ip: [ipv4, ipv6], 
 export const custom = (regex: Regex): Finder => ({
   needs: TEXT,
   find(text, report) {
-    if (!regex.test(text)) return;
     regex.replace(text, (match, at) => {
       report(at, at + match.length);
       return '';

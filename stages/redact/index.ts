@@ -39,7 +39,8 @@ const WILDCARDS: Record<string, string> = { '*': '.*', '?': '.' };
 function matcherOf(list: readonly string[]): (name: string) => boolean {
   if (list.length === 0) return () => false;
   const choices = list.map((glob) => glob.replace(/[\\.+*?()|[\]{}^$]/g, (sign) => WILDCARDS[sign] ?? `\\${sign}`));
-  return compileRegex(`(?is)^(?:${choices.join('|')})$`).test;
+  const any = compileRegex(`(?is)^(?:${choices.join('|')})$`);
+  return (name) => any.test(name);
 }
 
 export default recordStage({

@@ -1,7 +1,7 @@
 import { Buffer } from 'node:buffer';
 import * as z from 'zod';
 import { compileWherePossible } from '../../src/cel/index.ts';
-import { decoded, type Value } from '../../src/otlp/edit/draft.ts';
+import { type Draft, scalarOf, type Value } from '../../src/otlp/edit/draft.ts';
 import { toPlain } from '../../src/otlp/edit/plain.ts';
 import { type Edit, editRecords } from '../../src/otlp/edit/records.ts';
 import { recordStage } from '../../src/pipeline/component.ts';
@@ -32,15 +32,24 @@ const spec = z.strictObject({
 
 /** The number 7 and the string "7" are the same key, and so are an id's bytes and its hexadecimal digits. */
 function keyText(value: Value | undefined): string {
-  const plain = value && toPlain(decoded(value));
+  const plain = value && toPlain(scalarOf(value));
   if (plain instanceof Uint8Array) return Buffer.from(plain).toString('hex');
   if (plain === undefined || plain === null) return '';
   if (typeof plain !== 'object') return String(plain);
   return JSON.stringify(plain, (_, inner: unknown) => (typeof inner === 'bigint' ? String(inner) : inner));
 }
 
-const sessionOf = (edit: Edit): string =>
-  keyText(edit.record.getAttribute(SESSION)) || keyText(edit.read('resource').getAttribute(SESSION));
+function sessionReader(): (edit: Edit) => string {
+  let resource: Draft | undefined;
+  let shared = '';
+  return (edit) => {
+    if (edit.read('resource') !== resource) {
+      resource = edit.read('resource');
+      shared = keyText(resource.getAttribute(SESSION));
+    }
+    return keyText(edit.record.getAttribute(SESSION)) || shared;
+  };
+}
 
 function traceIdOf({ record }: Edit): Uint8Array | undefined {
   const id = record.type.byName.has('trace_id') ? record.get<Uint8Array>('trace_id') : undefined;
@@ -58,11 +67,13 @@ export default recordStage({
       if (payload.signal === 'metrics' && !when?.namesSignals) return payload;
       const carrier = threshold > 0n ? CARRIERS[payload.signal] : undefined;
       const evaluate = key?.[payload.signal]?.bind(payload, call.request);
+      const sessionOf = sessionReader();
       const hashes = new Map<string, bigint>();
 
       function keepsKey({ record }: Edit, text: string): boolean {
         const randomness = hashes.get(text) ?? randomnessOfKey(text);
-        if (hashes.size < MAX_HASHES) hashes.set(text, randomness);
+        if (hashes.size === MAX_HASHES) hashes.clear();
+        hashes.set(text, randomness);
         if (randomness < threshold) return false;
         carrier?.write(record, markForKey(threshold, carrier.read(record), randomness));
         return true;

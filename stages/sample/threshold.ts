@@ -31,8 +31,7 @@ export function lastSevenBytes(bytes: Uint8Array): bigint {
   return (BigInt(high) << 32n) | BigInt(low);
 }
 
-export const randomnessOfKey = (key: string | Uint8Array): bigint =>
-  lastSevenBytes(createHash('sha256').update(key).digest());
+export const randomnessOfKey = (key: string): bigint => lastSevenBytes(createHash('sha256').update(key).digest());
 
 /** The threshold after a sampler that used the same randomness as those before it. It can only rise. */
 export function raised(threshold: bigint, earlier: Mark, randomness: bigint): bigint {

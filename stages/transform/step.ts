@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { compileWherePossible, type RecordExpression } from '../../src/cel/index.ts';
 import { nearMiss } from '../../src/cel/near-miss.ts';
+import type { Regex } from '../../src/cel/regex.ts';
 import type { Value } from '../../src/otlp/edit/draft.ts';
 import type { Change, Edit, Part } from '../../src/otlp/edit/records.ts';
 import { SIGNALS, type Signal } from '../../src/otlp/schema.ts';
@@ -107,12 +108,12 @@ const MAX_REMEMBERED = 1024;
 const LONGEST_REMEMBERED = 128;
 
 /** The same few keys come with every record, and RE2 is slow. */
-function remembering(test: (key: string) => boolean): (key: string) => boolean {
+function remembering(pattern: Regex): (key: string) => boolean {
   const known = new Map<string, boolean>();
   return (key) => {
     let result = known.get(key);
     if (result !== undefined) return result;
-    result = test(key);
+    result = pattern.test(key);
     if (known.size === MAX_REMEMBERED) known.clear();
     if (key.length <= LONGEST_REMEMBERED) known.set(key, result);
     return result;
@@ -129,7 +130,7 @@ function actionOf(given: Given, signal: Signal): Action | undefined {
   const part = (given.delete_matching ?? given.keep)?.[signal];
   if (!part) return undefined;
   const kept = new Set(given.keys);
-  const goes = given.pattern ? remembering(given.pattern.test) : (key: string): boolean => !kept.has(key);
+  const goes = given.pattern ? remembering(given.pattern) : (key: string): boolean => !kept.has(key);
   return always(part, (draft) => draft.deleteAttributes(goes));
 }
 

@@ -1,7 +1,7 @@
 /** What a step names, such as `attributes.http.route` or `severity_text`, and how that is read and written. */
 import { Buffer } from 'node:buffer';
 import { fail } from '../../src/cel/error.ts';
-import { type Draft, decoded, type Value } from '../../src/otlp/edit/draft.ts';
+import { type Draft, scalarOf, type Value } from '../../src/otlp/edit/draft.ts';
 import { misfit } from '../../src/otlp/edit/lossless.ts';
 import type { Part } from '../../src/otlp/edit/records.ts';
 import type { AnyValue, Span } from '../../src/otlp/model.ts';
@@ -59,7 +59,7 @@ function typesOf(field: schema.Field): string[] {
   return field.name.endsWith('_unix_nano') ? ['timestamp', 'int', 'uint', 'string'] : ['int', 'uint'];
 }
 
-const typeName = (value: AnyValue): string => Object.keys(value)[0]?.replace('_value', '') ?? 'null';
+const nounFor = (value: AnyValue): string => Object.keys(value)[0]?.replace('_', ' ') ?? 'value';
 
 const RFC_3339 = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d)$/;
 
@@ -99,9 +99,9 @@ function scalar(
     types: typesOf(field),
     read: (draft) => asValue(get(draft)),
     write(draft, value) {
-      const given = decoded(value);
+      const given = scalarOf(value);
       const held = convert(field, given);
-      if (held === undefined || misfit(field, held)) fail(`${field.name} cannot take this ${typeName(given)} value`);
+      if (held === undefined || misfit(field, held)) fail(`${field.name} cannot take this ${nounFor(given)}`);
       set(draft, held);
     },
     clear: (draft) => set(draft, undefined),

@@ -28,8 +28,12 @@ function valueIn(bytes: Uint8Array, entryStart: number, entryEnd: number): Value
   return reader.find(VALUE) ? new Encoded(bytes, reader.start, reader.end) : {};
 }
 
-export const decoded = (value: Value): AnyValue =>
-  value instanceof Encoded ? readMessage(schema.AnyValue, value.bytes, value.start, value.end) : value;
+/** An array or a map that is still encoded stays unread, because it may be huge, and gives an empty value. */
+export function scalarOf(value: Value): AnyValue {
+  if (!(value instanceof Encoded)) return value;
+  if (member(value, ARRAY_VALUE) || member(value, KVLIST_VALUE)) return {};
+  return readMessage(schema.AnyValue, value.bytes, value.start, value.end);
+}
 
 /** Nothing for a value that is not a string. */
 export function textOf(value: Value | undefined): string | undefined {

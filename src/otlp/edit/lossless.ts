@@ -5,8 +5,9 @@
 import { MAX_DEPTH, Malformed, TOO_DEEP } from '../limits.ts';
 import { defaultOf, encodeField, readRepeated, readScalar } from '../objects.ts';
 import { AnyValue, type Field, KeyValue, type MessageType, type ScalarKind } from '../schema.ts';
-import { FieldReader } from '../wire.ts';
+import { FieldReader, readString } from '../wire.ts';
 import type { Writer } from '../writer.ts';
+import { readKey, VALUE } from './keys.ts';
 import { describe } from './plain.ts';
 
 /** Enumerable, so that a copy made by spreading keeps it. */
@@ -29,7 +30,18 @@ export function readField(field: Field, bytes: Uint8Array, start: number, end: n
   return field.kind === 'bytes' ? new Uint8Array(bytes.subarray(start, end)) : readScalar(field, bytes, start, end);
 }
 
+/** Most messages are an attribute or a value with nothing unusual in it. Gives nothing for any other. */
+function readUsual(type: MessageType, bytes: Uint8Array, start: number, end: number): object | undefined {
+  const at = new FieldReader(bytes, start, end);
+  if (!at.next() || at.number !== 1) return undefined;
+  if (type === AnyValue) return at.end === end ? { string_value: readString(bytes, at.start, end) } : undefined;
+  if (type !== KeyValue || !at.next() || at.number !== VALUE || at.end !== end) return undefined;
+  return { key: readKey(bytes, start, end), value: readMessage(AnyValue, bytes, at.start, end) };
+}
+
 export function readMessage<T = Fields>(type: MessageType, bytes: Uint8Array, start = 0, end = bytes.length): T {
+  const usual = readUsual(type, bytes, start, end);
+  if (usual) return usual as T;
   const object: Fields = {};
   for (const field of type.fields) if (!field.presence) object[field.name] = field.repeated ? [] : defaultOf(field);
   for (const reader = new FieldReader(bytes, start, end); reader.next(); ) {
@@ -87,24 +99,29 @@ const wrong = (type: MessageType, field: Field, why: string): TypeError =>
 /** Writes a field of `type` whole. `depth` is the number of values that it is inside of. */
 export function writeField(out: Writer, type: MessageType, field: Field, value: unknown, depth = 0): void {
   if (value === undefined || value === null) return;
-  if (field.repeated && !Array.isArray(value)) throw wrong(type, field, `must be an array, not ${describe(value)}`);
-  const list = field.repeated ? (value as unknown[]) : [value];
-  for (const one of list) {
-    if (field.message && typeof one === 'object' && one !== null && !Array.isArray(one)) continue;
-    const why = field.message ? `takes ${field.message.name} objects, not ${describe(one)}` : misfit(field, one);
-    if (why) throw wrong(type, field, why);
+  if (!field.repeated) check(type, field, value);
+  else if (Array.isArray(value)) for (const one of value) check(type, field, one);
+  else throw wrong(type, field, `must be an array, not ${describe(value)}`);
+  if (!field.message) encodeField(out, field, value);
+  else if (!field.repeated) writeNested(out, field, value as object, depth);
+  else {
+    const list = value as Fields[];
+    for (const one of field.message === KeyValue ? lastOfEachKey(list) : list) writeNested(out, field, one, depth);
   }
-  if (!field.message) {
-    encodeField(out, field, value);
-    return;
-  }
-  if (field.message === AnyValue && depth >= MAX_DEPTH && list.length > 0) throw new Malformed(TOO_DEEP);
-  for (const one of field.message === KeyValue ? lastOfEachKey(list as Fields[]) : list) {
-    if (one instanceof Encoded) out.bytesField(field.number, one.bytes, one.start, one.end);
-    else {
-      const mark = out.begin(field.number);
-      writeMessage(out, field.message, one as object, field.message === AnyValue ? depth + 1 : depth).end(mark);
-    }
+}
+
+function check(type: MessageType, field: Field, value: unknown): void {
+  if (field.message && typeof value === 'object' && value !== null && !Array.isArray(value)) return;
+  const why = field.message ? `takes ${field.message.name} objects, not ${describe(value)}` : misfit(field, value);
+  if (why) throw wrong(type, field, why);
+}
+
+function writeNested(out: Writer, { number, message }: Field, object: object, depth: number): void {
+  if (message === AnyValue && depth >= MAX_DEPTH) throw new Malformed(TOO_DEEP);
+  if (object instanceof Encoded) out.bytesField(number, object.bytes, object.start, object.end);
+  else {
+    const mark = out.begin(number);
+    writeMessage(out, message as MessageType, object, message === AnyValue ? depth + 1 : depth).end(mark);
   }
 }
 
@@ -119,11 +136,24 @@ function lastOfEachKey(list: readonly Fields[]): Iterable<Fields> {
 
 export function writeMessage(out: Writer, type: MessageType, object: object, depth = 0): Writer {
   const fields = object as Fields;
+  let last: Field | undefined;
+  let count = 0;
   for (const name in fields) {
-    if (type.byName.has(name)) continue;
+    last = type.byName.get(name);
+    count++;
+    if (last) continue;
     const names = type.fields.map((field) => field.name).join(', ');
     throw new TypeError(`${type.name} has no field ${JSON.stringify(name.slice(0, 64))}; it has ${names}`);
   }
+  if (type === AnyValue && last && count === 1) {
+    if (typeof fields.string_value === 'string') out.stringField(last.number, fields.string_value);
+    else writeField(out, type, last, fields[last.name], depth);
+  } else writeInOrder(out, type, fields, depth);
+  if (fields[UNKNOWN]) for (const unknown of fields[UNKNOWN]) out.raw(unknown);
+  return out;
+}
+
+function writeInOrder(out: Writer, type: MessageType, fields: Fields, depth: number): void {
   let chosen: Field | undefined;
   for (const field of type.fields) {
     const value = fields[field.name];
@@ -132,6 +162,4 @@ export function writeMessage(out: Writer, type: MessageType, object: object, dep
     if (field.oneof) chosen = field;
     writeField(out, type, field, value, depth);
   }
-  for (const unknown of fields[UNKNOWN] ?? []) out.raw(unknown);
-  return out;
 }

@@ -1,5 +1,9 @@
+import { TooLarge } from '../limits.ts';
 import { FieldReader } from '../wire.ts';
 import type { Writer } from '../writer.ts';
+
+/** A patch takes far more memory than the shortest field. */
+const MAX_PATCHES = 1_000_000;
 
 interface Patch {
   /** Where the tag of the field begins. */
@@ -32,7 +36,8 @@ export class Patches {
 
   private add(patch: Patch): void {
     if (!this.empty && this.list[this.list.length - 1].at > patch.at) this.sorted = false;
-    this.list.push(patch);
+    if (this.list.push(patch) > MAX_PATCHES)
+      throw new TooLarge(`more than ${MAX_PATCHES} fields to change in one place`);
   }
 
   /** Writes the fields between `start` and `end` with their patches, and forgets the patches. */

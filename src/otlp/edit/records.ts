@@ -93,6 +93,7 @@ function sameValue(a: Value, b: Value): boolean {
   if (a === b) return true;
   if (a instanceof Encoded || b instanceof Encoded) {
     if (!(a instanceof Encoded && b instanceof Encoded)) return false;
+    if (a.bytes === b.bytes && a.start === b.start && a.end === b.end) return true;
     return sameBytes(a.bytes.subarray(a.start, a.end), b.bytes, b.start, b.end);
   }
   const scalar = ({ string_value, int_value, bool_value, double_value }: typeof a): unknown =>

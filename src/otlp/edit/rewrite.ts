@@ -70,7 +70,7 @@ export class Rewrite {
   put(record: Writer | undefined, shells: Shells): void {
     const { cursor } = this;
     const reshaper = this.catchUp(cursor.position);
-    if (++this.count > MAX_RECORDS && this.count > this.payload.count) throw tooManyRecords();
+    this.countRecord();
     reshaper.place(cursor.container, shells);
     if (record) reshaper.out.bytesField(numberOfRecords(this.payload.index), record.bytes, 0, record.length);
     else reshaper.out.raw(cursor.bytes, cursor.tagStart, cursor.end);
@@ -78,6 +78,11 @@ export class Rewrite {
 
   remove(): void {
     this.catchUp(this.cursor.position);
+  }
+
+  /** A batch may hold more records than a request, so only growing past the limit is refused. */
+  private countRecord(): void {
+    if (++this.count > MAX_RECORDS && this.count > this.payload.count) throw tooManyRecords();
   }
 
   /** Copies the untouched records before `position`, and passes over the one there. */
@@ -94,7 +99,7 @@ export class Rewrite {
         runStart = done.tagStart;
       }
       runEnd = done.end;
-      this.count++;
+      this.countRecord();
     }
     reshaper.out.raw(done.bytes, runStart, runEnd);
     return reshaper;
@@ -106,7 +111,6 @@ export class Rewrite {
     for (let i = 0; i < matched.length; i++) visit(this.cursor.seek(matched[i]));
     if (!this.reshaper) return payload;
     const bytes = this.catchUp(payload.count).finish();
-    if (this.count > Math.max(MAX_RECORDS, payload.count)) throw tooManyRecords();
     return Payload.trusted(payload.signal, bytes, this.count);
   }
 }
