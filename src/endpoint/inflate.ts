@@ -17,6 +17,7 @@ const NAMES = new Map<string, Encoding>([
   ['deflate', 'deflate'],
   ['zlib', 'deflate'],
   ['zstd', 'zstd'],
+  ['zstd1', 'zstd'],
 ]);
 
 /** A zstd frame names the window that it needs. 32 MiB is more than any body, and less than the isolate has. */
