@@ -21,12 +21,16 @@ function sharedBytes({ resource, scope, metric, container }: Cursor): number {
   return metric ? heads + metric.end - metric.start - (container.childrenEnd - container.childrenStart) : heads;
 }
 
-/** Like `deliver`. A record whose protobuf alone is over `maxBytes` is left out without being decoded. */
+/**
+ * Like `deliver`. A record whose protobuf alone is over `maxBytes` is left out without being decoded. `sort` may cut the
+ * rest into parts, and leave out more.
+ */
 export async function deliverDocuments(
   destination: HttpDestination,
   maxBytes: number,
   event: Event,
   call: Call,
+  sort: (fitting: Event) => readonly Payload[] = (fitting) => fitting,
 ): Promise<Failure | undefined> {
   let repeated = 0;
   const fitting = mapPayloads(event, (payload) =>
@@ -43,7 +47,7 @@ export async function deliverDocuments(
     );
   }
   leaveOutTooLarge(call, countRecords(event) - countRecords(fitting));
-  return deliver(destination, fitting, call);
+  return deliver(destination, sort(fitting), call);
 }
 
 /** One text per record, made as it is asked for. `shared` is worked out once for neighbours in one scope. */

@@ -7,4 +7,5 @@ export const sinks: Registry<SinkType> = {
   http: () => import('./http/index.ts'),
   s3: () => import('./s3/index.ts'),
   opensearch: () => import('./opensearch/index.ts'),
+  datadog: () => import('./datadog/index.ts'),
 };

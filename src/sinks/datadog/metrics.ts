@@ -1,0 +1,93 @@
+/** What series and sketches have in common, and which points can be neither. */
+import { ORIGIN } from '../../datadog/fields.ts';
+import { DELTA, HOST, METADATA, RESOURCE_PREFIX } from '../../datadog/names.ts';
+import type { DataPoint, Item, MetricInfo, NumberDataPoint } from '../../otlp/model.ts';
+import { items } from '../../otlp/objects.ts';
+import type { Payload } from '../../otlp/payload.ts';
+import type { Call } from '../../pipeline/component.ts';
+import { fitsSketch, type Histogram } from './bins.ts';
+import { tagsOf, textsOf, valueIn } from './tags.ts';
+
+export type MetricItem = Extract<Item, { signal: 'metrics' }>;
+
+export const metricItems = (payload: Payload): Iterable<MetricItem> => items(payload) as Iterable<MetricItem>;
+
+export interface Labels {
+  readonly tags: string[];
+  readonly resources: { readonly type: string; readonly name: string }[];
+}
+
+/** Every attribute takes part, since Datadog overwrites the points of series that it cannot tell apart. */
+export function labelsOf({ resource, scope, datapoint }: MetricItem): Labels {
+  const labels: Labels = { tags: [], resources: [] };
+  for (const attributes of [resource.attributes, scope.attributes, datapoint.attributes]) {
+    for (const attribute of attributes) {
+      const { key, value } = attribute;
+      const isHost = key === HOST && attributes === resource.attributes;
+      if (isHost || key.startsWith(RESOURCE_PREFIX)) {
+        const type = isHost ? 'host' : key.slice(RESOURCE_PREFIX.length);
+        for (const name of textsOf(value)) labels.resources.push({ type, name });
+      } else for (const tag of tagsOf(attribute)) labels.tags.push(tag);
+    }
+  }
+  return labels;
+}
+
+/** The parts of a metric's origin that it has, each with its protobuf field. */
+export const originOf = ({ metadata }: MetricInfo): { name: string; field: number; code: number }[] =>
+  Object.entries(ORIGIN)
+    .map(([name, field]) => ({ name, field, code: Number(valueIn(metadata, METADATA.originPrefix + name)?.int_value) }))
+    .filter(({ code }) => code > 0 && code < 2 ** 32);
+
+/** A point without a time is taken to be from now. */
+export const secondsOf = ({ time_unix_nano: time }: DataPoint): number =>
+  time > 0n ? Number(time / 1_000_000_000n) : Math.floor(Date.now() / 1000);
+
+export const numberOf = (point: NumberDataPoint): number => point.as_double ?? Number(point.as_int);
+
+const UNFIT = {
+  cumulative:
+    'Datadog takes no cumulative counters or histograms; set OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=delta',
+  summary: 'Datadog takes no summaries; send histograms with delta temporality',
+  unnamed: 'Datadog takes no metric without a name',
+  not_a_number: 'Datadog takes no value that is missing, NaN or infinite',
+  bad_histogram: 'a histogram has buckets that do not match its bounds or its count, or more than 2^32 values',
+} as const;
+
+type Fate = 'series' | 'sketch' | 'empty' | keyof typeof UNFIT;
+
+const NO_RECORDED_VALUE = 1;
+
+function fateOf({ metric, datapoint }: MetricItem): Fate {
+  if ((datapoint.flags & NO_RECORDED_VALUE) !== 0) return 'empty';
+  if (metric.name === '') return 'unnamed';
+  if (metric.kind === 'summary') return 'summary';
+  const delta = metric.aggregation_temporality === DELTA;
+  if (metric.kind === 'gauge' || metric.kind === 'sum') {
+    if (metric.is_monotonic && !delta) return 'cumulative';
+    return Number.isFinite(numberOf(datapoint as NumberDataPoint)) ? 'series' : 'not_a_number';
+  }
+  if (!delta) return 'cumulative';
+  const { count, sum = 0, min = 0, max = 0 } = datapoint as Histogram;
+  if (count === 0n) return 'empty';
+  if (![sum, min, max].every(Number.isFinite)) return 'not_a_number';
+  return fitsSketch(datapoint as Histogram) ? 'sketch' : 'bad_histogram';
+}
+
+/** Parts a payload into its series and its sketches, and counts every point that is in neither. */
+export function sortMetrics(payload: Payload, call: Call): Payload[] {
+  const positions = new Map<Fate, number[]>();
+  let position = 0;
+  for (const item of metricItems(payload)) {
+    const fate = fateOf(item);
+    if (!positions.has(fate)) positions.set(fate, []);
+    positions.get(fate)?.push(position++);
+  }
+  const parts: Payload[] = [];
+  for (const [fate, list] of positions) {
+    if (fate === 'series' || fate === 'sketch') parts.push(payload.select(Uint32Array.from(list)));
+    else if (fate === 'empty') call.drop('empty_point', list.length);
+    else call.leaveOut(fate, list.length, UNFIT[fate]);
+  }
+  return parts;
+}

@@ -1,0 +1,61 @@
+/** Writing the Agent's protobuf messages, in requests of a bounded size. */
+import { TooLarge } from '../../otlp/limits.ts';
+import type { Payload } from '../../otlp/payload.ts';
+import { FIXED64, VARINT } from '../../otlp/wire.ts';
+import { Writer } from '../../otlp/writer.ts';
+import type { HttpRequest, Parcel } from '../http-delivery.ts';
+import { pieces } from '../pieces.ts';
+
+/** Each method but `message` leaves out a default, as protobuf does. */
+export class MessageWriter extends Writer {
+  text(field: number, value: string): void {
+    if (value !== '') this.stringField(field, value);
+  }
+
+  integer(field: number, value: number | bigint): void {
+    if (value) this.tag(field, VARINT).varint64(BigInt(value));
+  }
+
+  float(field: number, value: number): void {
+    if (value !== 0) this.tag(field, FIXED64).double(value);
+  }
+
+  message(field: number, write: () => void): void {
+    const mark = this.begin(field);
+    write();
+    this.end(mark);
+  }
+}
+
+/** Datadog's form of some records may be larger than OTLP's. Those that turn out not to fit are halved. */
+export function* packProtobuf(
+  payload: Payload,
+  maxBytes: number,
+  write: (out: MessageWriter, payload: Payload) => void,
+  request: (body: Uint8Array) => HttpRequest,
+): Generator<Parcel> {
+  for (const piece of pieces(payload, maxBytes / 2)) {
+    const { count } = piece;
+    const body = written(piece, maxBytes, write);
+    if (body || count === 1) yield { count, request: body && request(body) };
+    else {
+      yield* packProtobuf(piece.slice(0, count >> 1), maxBytes, write, request);
+      yield* packProtobuf(piece.slice(count >> 1), maxBytes, write, request);
+    }
+  }
+}
+
+function written(
+  payload: Payload,
+  maxBytes: number,
+  write: (out: MessageWriter, payload: Payload) => void,
+): Uint8Array | undefined {
+  const out = new MessageWriter(payload.size, maxBytes);
+  try {
+    write(out, payload);
+  } catch (error) {
+    if (error instanceof TooLarge) return undefined;
+    throw error;
+  }
+  return out.length <= maxBytes ? out.finish() : undefined;
+}
