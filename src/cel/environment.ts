@@ -8,6 +8,7 @@ import { typeOfField, viewClass } from './views.ts';
 
 let shared: Environment | undefined;
 const fieldsByType = new Map<string, Readonly<Record<string, string>>>();
+const messages = new Map<string, MessageType>();
 const functions = new Set<string>();
 
 export function environment(): Environment {
@@ -22,13 +23,16 @@ export function environment(): Environment {
 /** The fields of a declared message type, with their CEL types. */
 export const fieldsOf = (type: string): Readonly<Record<string, string>> | undefined => fieldsByType.get(type);
 
+export const messageNamed = (type: string): MessageType | undefined => messages.get(type);
+
 function declareType(name: string, ctor: new (...parts: never[]) => object, fields: Record<string, string>): void {
   fieldsByType.set(name, fields);
   environment().registerType(name, { ctor, fields });
 }
 
 function declareMessage(type: MessageType): void {
-  if (fieldsByType.has(type.name)) return;
+  if (messages.has(type.name)) return;
+  messages.set(type.name, type);
   declareType(type.name, viewClass(type), Object.fromEntries(type.fields.map((one) => [one.name, typeOfField(one)])));
   for (const { message } of type.fields) if (message) declareMessage(message);
 }

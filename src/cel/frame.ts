@@ -34,7 +34,7 @@ export interface Memo {
   failed: boolean;
 }
 
-const MAX_PREPARED = 16;
+const MAX_PREPARED = 4;
 const NO_BYTES: Uint8Array = new Uint8Array(0);
 
 /** The state of one expression on one payload. Whatever is derived from the payload is held here and nowhere else. */
@@ -53,6 +53,12 @@ export class Frame {
     private readonly payload: Payload | undefined,
     readonly request: RequestInfo | undefined,
   ) {}
+
+  follow(cursor: Cursor): void {
+    if (this.bytes !== cursor.bytes) this.memos = undefined;
+    this.cursor = cursor;
+    this.bytes = cursor.bytes;
+  }
 
   /** Once this has thrown, it always does. */
   spend(steps: number): void {
@@ -73,11 +79,11 @@ export class Frame {
   /** Something costly made from `text`. It outlives the frame only when the expression itself holds that text. */
   prepared<T>(key: string, text: string, steps: number, make: () => T): T {
     const written = this.demands.literals.has(text);
-    this.recent ??= new Map();
-    const kept = written ? this.demands.prepared : this.recent;
+    if (!written) this.recent ??= new Map();
+    const kept = written ? this.demands.prepared : (this.recent as Map<string, unknown>);
     if (!kept.has(key)) {
       if (!written) this.spend(steps);
-      if (this.recent.size >= MAX_PREPARED) this.recent.clear();
+      if (!written && kept.size >= MAX_PREPARED) kept.clear();
       kept.set(key, make());
     }
     return kept.get(key) as T;
@@ -93,6 +99,8 @@ export class Frame {
     if (this.steps < 0) fail('the cost budget ran out: the work grows faster than the data');
   }
 }
+
+export type Run<T = unknown> = (frame: Frame) => T;
 
 export function checkLength(elements: number): void {
   if (elements > MAX_ELEMENTS) fail(`a list has more than ${MAX_ELEMENTS} elements`);

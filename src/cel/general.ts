@@ -7,13 +7,12 @@ import * as ast from './ast.ts';
 import { type Checked, summaryOf } from './check.ts';
 import { checkedInt } from './conversions.ts';
 import { ExpressionError, fail } from './error.ts';
-import { BYTES_PER_STEP, checkLength, type Frame, runIn, running } from './frame.ts';
+import { BYTES_PER_STEP, checkLength, type Frame, type Run, runIn, running } from './frame.ts';
 import { compare, equals, hasMember, isIn, mapOf, member, optionalMember } from './operators.ts';
 import type { Loop, Plan } from './plan.ts';
 import { addTimes, isTime } from './time.ts';
 import { VARIABLES } from './variables.ts';
-
-export type Run<T = unknown> = (frame: Frame) => T;
+import { View } from './views.ts';
 
 const STEPS_PER_TURN = 2;
 const STEPS_PER_FAILURE = 16;
@@ -85,7 +84,9 @@ function meter(step: ast.Node, loop: Loop): void {
   const evaluate = ast.evaluationOf(step);
   step.evaluate = (evaluator, node, scope) => {
     running().spend(STEPS_PER_TURN);
-    loop.advance();
+    const element = scope.iterValue;
+    if (element instanceof View) loop.enter(element.start, element.end);
+    else loop.enter(0, 0);
     try {
       return evaluate(evaluator, node, scope);
     } catch (error) {
@@ -110,7 +111,7 @@ function evaluationOf(node: ast.Node, plan: Plan): ast.Evaluate {
   if (ast.calleeOf(node) === 'has' && first.op === '.') {
     return (evaluator, _, scope) => hasMember(evaluator.run(first.args[0], scope), first.args[1]);
   }
-  if (node.op === 'id' && plan.free.includes(node)) {
+  if (node.op === 'id' && plan.free.has(node)) {
     const variable = VARIABLES.get(node.args);
     if (variable) return () => variable.read(running());
     if (node.args === 'google') return asMaps(node);
@@ -132,7 +133,6 @@ function asMaps({ meta }: ast.Node): ast.Evaluate {
 
 /** `shortcut` may give a closure for a node, which then stands in for everything below it. */
 export function general({ root, plan, run }: Checked, shortcut: (node: ast.Node) => Run | undefined): Run {
-  const evaluated = new Set(plan.nodes);
   function install(node: ast.Node): void {
     const direct = shortcut(node);
     if (direct) {
@@ -140,9 +140,9 @@ export function general({ root, plan, run }: Checked, shortcut: (node: ast.Node)
       return;
     }
     const operands = ast.operandsOf(node);
-    // The field in `has` is never read.
+    // The field in `has` is never read, and the names that macros introduce have no type.
     for (const operand of ast.calleeOf(node) === 'has' ? ast.operandsOf(operands[0]) : operands) {
-      if (evaluated.has(operand)) install(operand);
+      if (operand.checkedType) install(operand);
     }
     const evaluate = evaluationOf(node, plan);
     const compute = (_: Frame, evaluator: ast.Evaluator, scope: ast.Scope): unknown => evaluate(evaluator, node, scope);

@@ -54,10 +54,7 @@ export class RecordExpression<R extends ResultType> extends Expression {
     const frame = new Frame(plan, payload, request);
     const evaluate = (cursor: Cursor): Result<R> => {
       frame.spend(0);
-      if (frame.cursor !== cursor) {
-        frame.cursor = cursor;
-        frame.bytes = cursor.bytes;
-      }
+      if (frame.cursor !== cursor) frame.follow(cursor);
       return run(frame);
     };
     if (!this.#readsOtherPoints) return evaluate;

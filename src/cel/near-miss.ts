@@ -37,3 +37,8 @@ export function nearMiss(word: string, candidates: Iterable<string>): string | u
   }
   return closest ?? longer;
 }
+
+export function didYouMean(word: string, candidates: Iterable<string>): string | undefined {
+  const meant = nearMiss(word, candidates);
+  return meant && `did you mean '${meant}'?`;
+}

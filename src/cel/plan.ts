@@ -20,7 +20,9 @@ export class Loop {
     readonly outer: Loop | undefined,
   ) {}
 
-  advance(): void {
+  enter(start: number, end: number): void {
+    this.start = start;
+    this.end = end;
     this.turn = (this.turn + 1) | 0;
   }
 }
@@ -50,7 +52,7 @@ export class Plan implements Demands {
   /** Every node that is evaluated, after its operands. */
   readonly nodes: Node[] = [];
   /** The names that no loop or `cel.bind` introduces. */
-  readonly free: (Node & { op: 'id' })[] = [];
+  readonly free = new Set<Node>();
   /** For a comprehension, its own loop. For a name, the loop that introduces it. */
   readonly loops = new Map<Node, Loop>();
   private readonly facts = new Map<Node, Facts>();
@@ -101,7 +103,7 @@ export class Plan implements Demands {
 
   private resolve(node: Node & { op: 'id' }, local: Local | undefined): number {
     if (local?.loop) this.loops.set(node, local.loop);
-    if (!local) this.free.push(node);
+    if (!local) this.free.add(node);
     return local?.levels ?? 1 << (VARIABLES.get(node.args)?.level ?? LEVEL.constant);
   }
 
@@ -111,12 +113,9 @@ export class Plan implements Demands {
   }
 
   /** `compute`, made to run only when its result can have changed, if the node is steady. */
-  remember<T, A, B>(node: Node, compute: (frame: Frame, a: A, b: B) => T): typeof compute {
-    return this.facts.get(node)?.steady ? this.rememberWith(node, compute) : compute;
-  }
-
-  private rememberWith<T, A, B>(node: Node, compute: (frame: Frame, a: A, b: B) => T): typeof compute {
-    const { level, within } = this.facts.get(node) as Facts;
+  remember<T, A = void, B = void>(node: Node, compute: (frame: Frame, a: A, b: B) => T): typeof compute {
+    const { level, within, steady } = this.facts.get(node) as Facts;
+    if (!steady) return compute;
     if (level === LEVEL.constant) {
       let constant: T | undefined;
       return (frame, a, b) => (constant ??= compute(frame, a, b));
@@ -152,6 +151,6 @@ function keyAt(level: number, within: Loop | undefined): (frame: Frame) => unkno
   if (level === LEVEL.resource) return (frame) => frame.cursor.resource;
   if (level === LEVEL.scope) return (frame) => frame.cursor.scope;
   if (level === LEVEL.metric) return (frame) => frame.cursor.metric;
-  if (level === LEVEL.record) return (frame) => frame.cursor.position;
+  if (level === LEVEL.record) return (frame) => frame.cursor.start;
   return within?.level === level ? () => within.turn : keyAt(level, within?.outer);
 }

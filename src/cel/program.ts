@@ -1,7 +1,9 @@
 import type { Type } from './ast.ts';
 import { check, type Place } from './check.ts';
+import { direct } from './direct/index.ts';
 import { ExpressionError } from './error.ts';
-import { general, type Run } from './general.ts';
+import type { Run } from './frame.ts';
+import { general } from './general.ts';
 import type { Plan } from './plan.ts';
 import type { Wanted } from './results.ts';
 import { DURATION, TIMESTAMP } from './time.ts';
@@ -29,7 +31,7 @@ export function compile<T>(source: string, place: Place, wanted: Wanted<T>): Pro
     const advice = type.name === 'AnyValue' ? ': read one of its fields, such as string_value' : '';
     throw new ExpressionError(`the result must be ${wanted.noun}, and it is ${type.name}${advice}`);
   }
-  const evaluate = general(checked, () => undefined);
+  const evaluate = direct(root, plan) ?? general(checked, (node) => direct(node, plan));
   const run: Run<T> =
     type.name === wanted.exact ? (evaluate as Run<T>) : (frame) => wanted.convert(evaluate(frame), frame, type);
   return { source, variables, type: nameOf(type), plan, run };

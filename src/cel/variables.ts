@@ -34,6 +34,21 @@ export const REQUEST_FIELDS: Readonly<Record<string, string>> = {
   headers: 'map<string, string>',
 };
 
+const NO_REQUEST: RequestInfo = {
+  source: '',
+  key: '',
+  ip: '',
+  country: '',
+  user_agent: '',
+  origin: '',
+  received_at: 0,
+  headers: new Map(),
+  geo: {},
+};
+
+/** An event that came without a request reads as one with every field unset. */
+export const requestOf = (frame: Frame): RequestInfo => frame.request ?? NO_REQUEST;
+
 export class RequestView extends Message {
   readonly fieldNames = Object.keys(REQUEST_FIELDS);
 
@@ -87,7 +102,7 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     request: {
       type: 'Request',
       level: LEVEL.event,
-      read: ({ request }) => new RequestView(request ?? fail('this event did not come with a request')),
+      read: (frame) => new RequestView(requestOf(frame)),
     },
     logs: root('logs'),
     metrics: root('metrics'),

@@ -55,6 +55,8 @@ export function scalarValue({ kind }: schema.Field, plain: unknown): unknown {
   return type === 'int' ? BigInt(plain as number) : type === 'uint' ? new UnsignedInt(plain as bigint) : plain;
 }
 
+const DEFAULTS = ['', false, 0n, 0];
+
 export abstract class View extends Message {
   constructor(
     readonly declared: schema.MessageType,
@@ -87,7 +89,7 @@ export abstract class View extends Message {
     if (field.presence) return this.open(name).find(field.number);
     const value = this.get(name);
     if (Array.isArray(value) || value instanceof Uint8Array) return value.length > 0;
-    return value instanceof UnsignedInt ? value.value !== 0n : Boolean(value) || Object.is(value, -0);
+    return value instanceof UnsignedInt ? value.value !== 0n : !DEFAULTS.some((zero) => Object.is(zero, value));
   }
 
   private field(name: string): schema.Field {

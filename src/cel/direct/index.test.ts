@@ -1,0 +1,144 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { anyMessage, seeded } from '../../../test/support/arbitrary.ts';
+import { anyPayloadExpression, anyRecordExpression } from '../../../test/support/expressions.ts';
+import { encode } from '../../../test/support/oracle.ts';
+import { decodeProtobuf } from '../../otlp/protobuf.ts';
+import { leadsToRecords, ROOT, SIGNALS } from '../../otlp/schema.ts';
+import { FieldReader, LENGTH } from '../../otlp/wire.ts';
+import { check } from '../check.ts';
+import { Frame } from '../frame.ts';
+import { general } from '../general.ts';
+import { compilePayload, compileRecord, ExpressionError } from '../index.ts';
+import { BOOL, STRING, VALUE } from '../results.ts';
+import { VARIABLES } from '../variables.ts';
+import { direct } from './index.ts';
+
+const ANYWHERE = { variables: [...VARIABLES.keys()] };
+const REQUEST = { key: 'a' };
+
+/** The general evaluator alone: no closure over the bytes, and nothing remembered. */
+function reference(source, wanted) {
+  const checked = check(source, ANYWHERE);
+  checked.plan.remember = (_, compute) => compute;
+  const run = general(checked, () => undefined);
+  return (payload, cursor) => {
+    const frame = new Frame(checked.plan, payload, REQUEST);
+    frame.follow(cursor ?? { bytes: payload.bytes });
+    return wanted.convert(run(frame), frame, checked.root.checkedType);
+  };
+}
+
+function outcome(evaluate) {
+  try {
+    return { value: evaluate() };
+  } catch (error) {
+    if (error instanceof ExpressionError) return { failure: error.message };
+    throw error;
+  }
+}
+
+const padded = (value) => [(value & 0x7f) | 0x80, ((value >> 7) & 0x7f) | 0x80, value >> 14];
+const UNKNOWN_FIELD = [0xa0, 0x06, 0x01];
+
+/** The same message as an unusual encoder writes it: fields backwards, tags and lengths padded, unknown fields. */
+function unusual(type, bytes, start = 0, end = bytes.length) {
+  const byNumber = new Map();
+  for (const reader = new FieldReader(bytes, start, end); reader.next(); ) {
+    const { message } = type.byNumber[reader.number];
+    const value = message
+      ? unusual(message, bytes, reader.start, reader.end)
+      : [...bytes.subarray(reader.start, reader.end)];
+    const tag = (reader.number << 3) | reader.wireType;
+    const written = [
+      tag > 0x7f || value.length % 2 === 0 ? padded(tag) : tag,
+      reader.wireType === LENGTH ? padded(value.length) : [],
+      value,
+    ];
+    byNumber.set(reader.number, [...(byNumber.get(reader.number) ?? []), ...written.flat()]);
+  }
+  const unknown = (end - start) % 3 === 0 && !type.fields.some(leadsToRecords) ? UNKNOWN_FIELD : [];
+  return [unknown, ...[...byNumber.values()].reverse()].flat();
+}
+
+function payloadsOf(signal) {
+  return fc
+    .sample(anyMessage(ROOT[signal]), { ...seeded(1), numRuns: 24 })
+    .map((data, i) =>
+      i % 2 === 0 ? encode(signal, data) : Uint8Array.from(unusual(ROOT[signal], encode(signal, data))),
+    )
+    .map((bytes) => decodeProtobuf(signal, bytes).payload)
+    .filter((payload) => payload.count > 0);
+}
+
+describe.each(SIGNALS)('on generated %s', (signal) => {
+  const payloads = payloadsOf(signal);
+
+  it.each([
+    ['bool', BOOL, 300],
+    ['string', STRING, 60],
+    ['value', VALUE, 40],
+  ])(
+    'closures give the %s or the failure that the general evaluator gives',
+    (type, wanted, runs) => {
+      const property = fc.property(anyRecordExpression(signal, type), (source) => {
+        const expression = compileRecord(source, signal, type);
+        const slow = reference(source, wanted);
+        const got = [];
+        const want = [];
+        for (const payload of payloads) {
+          const fast = expression.bind(payload, REQUEST);
+          for (const cursor = payload.cursor(); cursor.next(); ) {
+            got.push(outcome(() => fast(cursor)));
+            want.push(outcome(() => slow(payload, cursor)));
+          }
+        }
+        expect(got).toEqual(want);
+      });
+      fc.assert(property, seeded(runs));
+    },
+    120_000,
+  );
+
+  it('closures judge a whole payload as the general evaluator does', () => {
+    const property = fc.property(anyPayloadExpression(signal), (source) => {
+      const expression = compilePayload(source, signal);
+      const slow = reference(source, BOOL);
+      expect(payloads.map((payload) => outcome(() => expression.test(payload, REQUEST)))).toEqual(
+        payloads.map((payload) => outcome(() => slow(payload))),
+      );
+    });
+    fc.assert(property, seeded(100));
+  }, 120_000);
+});
+
+const isDirect = (source) => {
+  const { root, plan } = check(source, ANYWHERE);
+  return direct(root, plan) !== undefined;
+};
+
+it('generates both expressions that compile whole and expressions that do not', () => {
+  const whole = fc.sample(anyRecordExpression('traces', 'bool'), { ...seeded(1), numRuns: 100 }).filter(isDirect);
+  expect(whole.length).toBeGreaterThan(30);
+  expect(whole.length).toBeLessThan(90);
+});
+
+it.each([
+  'true',
+  "record.attributes.exists(a, a.key == 'tier' && a.value.string_value == 'gold')",
+  "!record.attributes.exists(a, a.key == 'tier' && a.value.string_value == 'gold')",
+  "resource.attributes.exists(a, a.key == 'service.name' && a.value.string_value == 'cart')",
+  "attributes.get_attr('tier') in ['gold', 'silver'] || !attributes.has_attr('tier')",
+  "record.severity_text == 'WARN' && record.severity_number >= 13",
+  "metric.name.startsWith('http.') && has(datapoint.as_int)",
+  'span.status.code == 2 && size(span.events) > 0',
+  "record.body.string_value.contains('timeout') ? request.key == 'web' : signal == 'logs'",
+  "'logs.' + resource.attributes.get_attr('service.name') + '.' + request.country",
+  "logs.resource_logs.all(r, r.resource.attributes.exists(a, a.key == 'service.name'))",
+  "metrics.resource_metrics.all(r, r.scope_metrics.all(s, s.metrics.all(m, m.name != '')))",
+  'traces.resource_spans.all(r, r.scope_spans.all(s, s.spans.all(span, size(span.trace_id) == 16)))',
+  `logs.resource_logs.all(r, r.scope_logs.all(s, s.log_records.all(record,
+     record.attributes.exists(a, a.key == 'tenant.id' && a.value.string_value.matches('^[0-9a-f]{8}$')))))`,
+])('compiles %s to closures alone', (source) => {
+  expect(isDirect(source)).toBe(true);
+});
