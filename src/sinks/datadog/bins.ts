@@ -30,7 +30,10 @@ export function binsOf(point: Histogram): Bin[] {
     add(0, point.zero_count);
     for (const sign of [1, -1]) {
       const { offset = 0, bucket_counts: counts = [] } = (sign > 0 ? point.positive : point.negative) ?? {};
-      for (const [i, count] of counts.entries()) add(sign * keyOfLog2((offset + i + 0.5) / 2 ** point.scale), count);
+      const width = 2 ** -point.scale;
+      for (let i = 0; i < counts.length; i++) {
+        if (counts[i] > 0n) add(sign * keyOfLog2((offset + i + 0.5) * width), counts[i]);
+      }
     }
   } else if (point.bucket_counts.length < 2) add(keyOf((point.sum ?? 0) / Number(point.count)), point.count);
   else for (const [i, count] of point.bucket_counts.entries()) add(keyOf(middleOf(point, i)), count);

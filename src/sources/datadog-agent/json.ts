@@ -1,6 +1,8 @@
 /** A JSON body, read one record at a time so that the whole of it is never held as objects. */
 import { ARRAY, JsonReader, OBJECT, STRING, utf8Text } from '../../otlp/json/reader.ts';
 import { MAX_DEPTH, TOO_DEEP } from '../../otlp/limits.ts';
+import { readString } from '../../otlp/wire.ts';
+import { Writer } from '../../otlp/writer.ts';
 import { type Output, Unreadable } from './output.ts';
 
 /** An integer that fits 64 bits is a bigint. */
@@ -11,6 +13,8 @@ const INTEGER = /^-?\d+$/;
 const MAX_INTEGER_LENGTH = 20;
 
 export class JsonRecords extends JsonReader {
+  private readonly scratch = new Writer();
+
   constructor(
     body: Uint8Array,
     private readonly output: Output,
@@ -35,6 +39,14 @@ export class JsonRecords extends JsonReader {
     this.skip();
   }
 
+  /** Most log messages hold an escape, and one buffer serves them all. */
+  private text(): string {
+    const { scratch } = this;
+    scratch.length = 0;
+    this.copyString(scratch);
+    return readString(scratch.bytes, 0, scratch.length);
+  }
+
   override finish(): void {
     super.finish();
     for (let i = 0; i < this.repairedStrings; i++) this.output.findings.repaired('utf8');
@@ -55,7 +67,7 @@ export class JsonRecords extends JsonReader {
     if (depth >= MAX_DEPTH) throw this.malformed(TOO_DEEP);
     this.output.countValue();
     const first = this.peek();
-    if (first === STRING) return this.string();
+    if (first === STRING) return this.text();
     if (first === OBJECT) return this.object(depth + 1);
     if (first !== ARRAY) return this.scalar(this.word());
     const list: Json[] = [];

@@ -2,9 +2,9 @@
 import { HOST, LOG_SOURCE, SERVICE } from '../../datadog/names.ts';
 import { parseTime, severityOf } from '../../endpoint/log-fields.ts';
 import { ARRAY, END } from '../../otlp/json/reader.ts';
-import type { AnyValue, KeyValue } from '../../otlp/model.ts';
+import type { AnyValue } from '../../otlp/model.ts';
 import { type Json, type JsonObject, JsonRecords } from './json.ts';
-import { type Attributes, MAX_VALUES, type Output, setText, Unreadable } from './output.ts';
+import { type Attributes, listOf, MAX_VALUES, type Output, setText, Unreadable } from './output.ts';
 import { placeTags } from './tags.ts';
 
 /** `query` holds what the logs API lets a request say for all its logs. */
@@ -42,14 +42,16 @@ function logAdder(output: Output, query: URLSearchParams): (log: JsonObject) => 
     if (time !== undefined) log.delete('timestamp');
     const message = log.get('message');
     log.delete('message');
-    output.add({
-      time_unix_nano: time,
-      observed_time_unix_nano: observed,
-      severity_number: severityOf(status),
-      severity_text: status,
-      body: message === undefined ? undefined : anyValue(message),
-      attributes: keyValues(log),
-    });
+    output.add(
+      {
+        time_unix_nano: time,
+        observed_time_unix_nano: observed,
+        severity_number: severityOf(status),
+        severity_text: status,
+        body: message === undefined ? undefined : anyValue(message),
+      },
+      attributesOf(log),
+    );
   };
 }
 
@@ -67,8 +69,11 @@ function splitTags(text: string): string[] {
   return tags.map((tag) => tag.trim());
 }
 
-const keyValues = (object: JsonObject): KeyValue[] =>
-  Array.from(object, ([key, json]) => ({ key, value: anyValue(json) }));
+function attributesOf(object: JsonObject): Attributes {
+  const attributes: Attributes = new Map();
+  for (const [key, json] of object) attributes.set(key, anyValue(json));
+  return attributes;
+}
 
 function anyValue(json: Json): AnyValue {
   if (typeof json === 'string') return { string_value: json };
@@ -76,5 +81,5 @@ function anyValue(json: Json): AnyValue {
   if (typeof json === 'number') return { double_value: json };
   if (typeof json === 'boolean') return { bool_value: json };
   if (Array.isArray(json)) return { array_value: { values: json.map(anyValue) } };
-  return json === null ? {} : { kvlist_value: { values: keyValues(json) } };
+  return json === null ? {} : { kvlist_value: { values: listOf(attributesOf(json)) } };
 }

@@ -1,7 +1,6 @@
 /** What series and sketches have in common, and what a series becomes whichever way it was encoded. */
 import { METRIC_METADATA, ORIGIN } from '../../datadog/fields.ts';
 import { DELTA, HOST, METADATA, RESOURCE_PREFIX } from '../../datadog/names.ts';
-import type { KeyValue } from '../../otlp/model.ts';
 import type { Message } from './message.ts';
 import { type Attributes, listOf, type Output, setText, Unreadable } from './output.ts';
 import { append, placeTags } from './tags.ts';
@@ -23,7 +22,7 @@ export interface Series extends Identity {
 }
 
 /** Enters the metric's resource, and gives the attributes of its points. */
-export function enterMetric(output: Output, { name, tags, resources }: Identity): KeyValue[] {
+export function enterMetric(output: Output, { name, tags, resources }: Identity): Attributes {
   if (name === '') throw new Unreadable('a metric has no name');
   const resource: Attributes = new Map();
   const attributes: Attributes = new Map();
@@ -35,7 +34,7 @@ export function enterMetric(output: Output, { name, tags, resources }: Identity)
   let key = '';
   for (const [name, { string_value: text = '' }] of resource) key += `${name} ${text.length} ${text}`;
   output.enter(key, () => resource);
-  return listOf(attributes);
+  return attributes;
 }
 
 /** Which Datadog product and integration a metric comes from. `code` reads one part of that. */
@@ -81,12 +80,14 @@ export function addSeries(
   const head = { name, unit, metadata: listOf(metadata) };
   output.addMetric(head, summed ? 'sum' : 'gauge', { aggregation_temporality: DELTA }, (add) =>
     fill((seconds, value) =>
-      add({
+      add(
+        {
+          time_unix_nano: nanosOf(seconds),
+          start_time_unix_nano: summed && interval > 0 ? nanosOf(Math.max(0, seconds - interval)) : undefined,
+          as_double: value * (factor ?? 1),
+        },
         attributes,
-        time_unix_nano: nanosOf(seconds),
-        start_time_unix_nano: summed && interval > 0 ? nanosOf(Math.max(0, seconds - interval)) : undefined,
-        as_double: value * (factor ?? 1),
-      }),
+      ),
     ),
   );
 }

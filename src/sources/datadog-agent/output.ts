@@ -1,9 +1,16 @@
 import { type Decoded, Findings } from '../../otlp/decoded.ts';
 import { MAX_RECORDS, TooLarge, tooManyRecords } from '../../otlp/limits.ts';
 import type { AnyValue, KeyValue } from '../../otlp/model.ts';
-import { encode, encodeField } from '../../otlp/objects.ts';
+import { encode } from '../../otlp/objects.ts';
 import { Payload } from '../../otlp/payload.ts';
-import { type Field, type MessageType, Metric, ROOT, type Signal } from '../../otlp/schema.ts';
+import {
+  AnyValue as AnyValueType,
+  type Field,
+  type MessageType,
+  Metric,
+  ROOT,
+  type Signal,
+} from '../../otlp/schema.ts';
 import { Writer } from '../../otlp/writer.ts';
 
 /** A map, so that no key occurs twice. */
@@ -30,6 +37,13 @@ const MAX_PARTS = 4 * MAX_RECORDS;
 
 /** In each of OTLP's containers, field 1 describes it and field 2 holds what is inside. */
 const inside = (field: Field, number: 1 | 2): Field => (field.message as MessageType).byNumber[number] as Field;
+
+const KEY = 1;
+const VALUE = 2;
+const STRING_VALUE = 1;
+const TYPICAL_BYTES = 200;
+
+type AddPoint = (point: object, attributes: Attributes) => void;
 
 /** The OTLP that one request becomes, written record by record and kept within the limits. */
 export class Output {
@@ -85,32 +99,45 @@ export class Output {
   /** Sets the resource of the records that follow. Neighbours with the same `key` share one. */
   enter(key: string, attributes: () => Attributes): void {
     if (key === this.resourceKey) return;
-    const resource = { attributes: listOf(attributes()) };
+    const resource = attributes();
     this.close();
     this.resourceKey = key;
     this.marks.push(this.out.begin(this.resources.number));
-    encodeField(this.out, inside(this.resources, 1), resource);
+    this.write(inside(this.resources, 1), {}, resource);
     this.marks.push(this.out.begin(this.scopes.number));
   }
 
-  /** Adds a log record or a span. */
-  add(record: object): void {
-    this.addTo(inside(this.scopes, 2), record);
+  /** Adds a log record or a span. `addMetric` gives the field of a point. */
+  add(record: object, attributes: Attributes, field = inside(this.scopes, 2)): void {
+    this.countRecords(1);
+    this.write(field, record, attributes);
   }
 
-  private addTo(field: Field, record: object): void {
-    this.countRecords(1);
-    encodeField(this.out, field, [record]);
+  /** Attributes are most of the data and nearly all strings, which is worth a shorter way than `encode`. */
+  private write(field: Field, fields: object, attributes: Attributes): void {
+    const { out } = this;
+    const type = field.message as MessageType;
+    const { number } = type.byName.get('attributes') as Field;
+    const mark = out.begin(field.number, TYPICAL_BYTES);
+    encode(out, type, fields);
+    for (const [key, value] of attributes) {
+      const attributeMark = out.begin(number);
+      const valueMark = out.stringField(KEY, key).begin(VALUE);
+      if (value.string_value === undefined) encode(out, AnyValueType, value);
+      else out.stringField(STRING_VALUE, value.string_value);
+      out.end(valueMark).end(attributeMark);
+    }
+    out.end(mark);
   }
 
   /** Adds a metric, with the points that `fill` gives. `fill` throws no `Unreadable`. */
-  addMetric(head: object, kind: string, data: object, fill: (add: (point: object) => void) => void): void {
+  addMetric(head: object, kind: string, data: object, fill: (add: AddPoint) => void): void {
     const { out } = this;
     const kindField = Metric.byName.get(kind) as Field;
     const metricMark = out.begin(inside(this.scopes, 2).number);
     encode(out, Metric, head);
     const dataMark = out.begin(kindField.number);
-    fill((point) => this.addTo(inside(kindField, 1), point));
+    fill((point, attributes) => this.add(point, attributes, inside(kindField, 1)));
     encode(out, kindField.message as MessageType, data)
       .end(dataMark)
       .end(metricMark);

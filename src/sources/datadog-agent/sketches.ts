@@ -25,7 +25,7 @@ function readSketch(sketch: Message, output: Output): void {
     output.leaveOut('a distribution has the format from before sketches', sketch.count(SKETCH.oldPoints));
   }
   output.addMetric({ name, metadata }, 'exponential_histogram', { aggregation_temporality: DELTA }, (add) =>
-    sketch.records(SKETCH.points, (point) => add({ attributes, ...histogramOf(point) })),
+    sketch.records(SKETCH.points, (point) => add(histogramOf(point), attributes)),
   );
 }
 

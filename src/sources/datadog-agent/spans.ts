@@ -1,7 +1,7 @@
 /** What a Datadog span becomes, whichever of the Agent's two trace formats it came in. */
 import { ENVIRONMENT, SERVICE, SPAN_ATTRIBUTE, SPAN_KINDS, STATUS_ERROR, VERSION } from '../../datadog/names.ts';
 import type { AnyValue } from '../../otlp/model.ts';
-import { type Attributes, listOf, type Output, setText, Unreadable } from './output.ts';
+import { type Attributes, type Output, setText, Unreadable } from './output.ts';
 
 export interface AgentSpan {
   readonly service: string;
@@ -75,19 +75,21 @@ export function spanAdder(output: Output, agent: Attributes, tracer: Attributes,
       setText(resource, VERSION, version);
       return resource;
     });
-    output.add({
-      trace_id: span.traceId,
-      span_id: idOf(span.spanId),
-      parent_span_id: span.parentId === 0n ? undefined : idOf(span.parentId),
-      name: span.name,
-      kind: Math.max(0, kind),
-      start_time_unix_nano: start,
-      end_time_unix_nano: start + duration,
-      attributes: listOf(attributes),
-      events: span.events,
-      links: span.links,
-      status: span.error ? { code: STATUS_ERROR, message } : undefined,
-    });
+    output.add(
+      {
+        trace_id: span.traceId,
+        span_id: idOf(span.spanId),
+        parent_span_id: span.parentId === 0n ? undefined : idOf(span.parentId),
+        name: span.name,
+        kind: Math.max(0, kind),
+        start_time_unix_nano: start,
+        end_time_unix_nano: start + duration,
+        events: span.events,
+        links: span.links,
+        status: span.error ? { code: STATUS_ERROR, message } : undefined,
+      },
+      attributes,
+    );
   };
 }
 
