@@ -1,25 +1,48 @@
+/** The admin API. The Worker imports it at the first call, so none of it runs at start-up. */
 import { Hono } from 'hono';
 import { control } from '../cloudflare/control.ts';
 import { shutDown } from '../cloudflare/ingest.ts';
-import { isolateOf } from '../cloudflare/isolate.ts';
-import type { WeirEnv } from '../cloudflare/platform.ts';
-import { bearerToken, isSecret } from '../endpoint/keys.ts';
+import { messageOf } from '../pipeline/outcome.ts';
+import { printable, shorten } from '../pipeline/text.ts';
+import { ownOrigin, withToken } from './access.ts';
+import { discardUnread } from './body.ts';
+import { sync } from './change.ts';
+import { type AdminEnv, Refusal } from './refusal.ts';
+import { tap } from './tap.ts';
+import { topology } from './topology.ts';
 
-export const admin = new Hono<{ Bindings: WeirEnv }>()
-  .basePath('/admin')
-  .use(async (c, next) => {
-    const secret = c.env.WEIR_ADMIN_TOKEN;
-    if (!secret) return c.notFound();
-    if (!isSecret(bearerToken(c.req.raw) ?? '', secret))
-      return c.json({ message: 'the token is missing or wrong' }, 401);
-    return next();
-  })
+export const admin = new Hono<AdminEnv>({ strict: false }).basePath('/admin');
+
+admin
+  .use(discardUnread)
+  .use(ownOrigin)
+  .use(withToken)
+  .route('/', topology)
+  .get('/tap', tap)
   .get('/stats', async (c) => {
-    await isolateOf(c.env).check();
+    await sync(c);
     return c.json(await control(c.env, 'stats'));
   })
   .post('/drain', async (c) => {
-    if (!c.env.WEIR_TOPOLOGY) return c.notFound();
+    if (!c.env.WEIR_TOPOLOGY) throw new Refusal(404, 'only a local Weir can be drained');
     await shutDown(c.env);
     return c.body(null, 204);
   });
+
+admin.notFound((c) => {
+  const { path, method } = c.req;
+  const calls = admin.routes.filter((route) => route.method !== 'ALL');
+  const allowed = calls.filter((route) => new RegExp(`^${route.path.replace(/:\w+/, '[^/]+')}$`).test(path));
+  if (allowed.length === 0) {
+    const paths = [...new Set(calls.map((route) => route.path))].join(', ');
+    return c.json({ message: `there is nothing at ${shorten(path, 200)}; the admin API has ${paths}` }, 404);
+  }
+  const allow = allowed.map((route) => route.method).join(', ');
+  return c.json({ message: `${method} is not allowed here; use ${allow}` }, 405, { allow });
+});
+
+admin.onError((error, c) => {
+  if (error instanceof Refusal) return c.json({ message: error.message, problems: error.problems }, error.status);
+  console.error(printable(`${c.req.method} ${c.req.path} failed: ${messageOf(error)}`));
+  return c.json({ message: 'the call failed; the reason is in the log of the Worker' }, 500);
+});

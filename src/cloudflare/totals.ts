@@ -19,6 +19,8 @@ export interface Tapped {
   readonly samples: readonly Sample[];
   /** Pass it as `after` to get only what is new. */
   readonly cursor: number;
+  /** Nobody was watching the node before this call. */
+  readonly started: boolean;
 }
 
 interface Watch {
@@ -61,10 +63,10 @@ export class Totals {
   }
 
   tap(node: string, after: number): Tapped {
-    this.watched();
+    const started = !this.watched().includes(node);
     const samples = this.watches.get(node)?.samples ?? [];
     touch(this.watches, node, { until: Date.now() + WATCH_MS, samples }, MAX_WATCHED);
-    return { samples: samples.filter(({ number }) => number > after), cursor: this.sampleNumber };
+    return { samples: samples.filter(({ number }) => number > after), cursor: this.sampleNumber, started };
   }
 
   watched(): string[] {

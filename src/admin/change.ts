@@ -1,0 +1,65 @@
+/** The one way in which a topology comes into force through the API. */
+import { control } from '../cloudflare/control.ts';
+import { loadHere, type TopologyFile } from '../cloudflare/definition.ts';
+import type { Version } from '../cloudflare/history.ts';
+import { type InForce, isolateOf } from '../cloudflare/isolate.ts';
+import { plural } from '../pipeline/text.ts';
+import type { Topology } from '../pipeline/topology.ts';
+import type { Problem } from '../topology/problem.ts';
+import { type Call, Refusal } from './refusal.ts';
+
+export interface Changed {
+  readonly version: number;
+  /** Warnings. */
+  readonly problems: readonly Problem[];
+}
+
+/** How often an edit is made again on top of a change that came between. */
+const MAX_ATTEMPTS = 25;
+
+export const etagOf = (version: number): string => `"${version}"`;
+
+/** Reports this isolate's counts, and brings it up to date. Gives nothing while no stored version has loaded. */
+export const sync = (c: Call): Promise<InForce | undefined> =>
+  isolateOf(c.env).check((work) => c.executionCtx.waitUntil(work));
+
+/** Refuses a topology that has an error. */
+export async function loadOrRefuse(
+  c: Call,
+  file: TopologyFile,
+): Promise<{ topology: Topology; problems: readonly Problem[] }> {
+  const { topology, problems } = await loadHere(file, c.env);
+  if (topology) return { topology, problems };
+  const errors = problems.filter(({ severity }) => severity === 'error');
+  throw new Refusal(422, `the topology has ${plural(errors.length, 'error')}`, problems);
+}
+
+/** Cloudflare makes an ETag weak when it compresses the answer, and people leave the quotes out. */
+function expect(ifMatch: string | undefined, { version }: Version): void {
+  const tags = ifMatch?.split(',').map((tag) => tag.replace(/^\s*(W\/)?"?|"?\s*$/g, ''));
+  if (tags && !tags.includes('*') && !tags.includes(String(version)))
+    throw new Refusal(412, `the topology has changed: version ${version} is in force`);
+}
+
+/** `next` is a whole topology, or an edit of the one in force. An edit never undoes a change that came between. */
+export async function change(
+  c: Call,
+  origin: string,
+  next: TopologyFile | ((current: Version) => TopologyFile),
+): Promise<Changed> {
+  const ifMatch = c.req.header('if-match');
+  const isEdit = typeof next === 'function';
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    const current = await control(c.env, 'current');
+    expect(ifMatch, current);
+    const { text, file } = isEdit ? next(current) : next;
+    const { problems } = await loadOrRefuse(c, { text, file });
+    const expected = isEdit || ifMatch !== undefined ? current.version : null;
+    const stored = await control(c.env, 'put', { text, file }, origin, expected);
+    if (!stored) continue;
+    await sync(c);
+    c.header('etag', etagOf(stored.version));
+    return { version: stored.version, problems };
+  }
+  throw new Refusal(409, 'other changes kept coming between; try again');
+}

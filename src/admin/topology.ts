@@ -1,0 +1,64 @@
+/** Reading, checking and replacing the topology, and its history. */
+import { Hono } from 'hono';
+import { accepts } from 'hono/accepts';
+import * as z from 'zod';
+import { control } from '../cloudflare/control.ts';
+import type { TopologyFile } from '../cloudflare/definition.ts';
+import type { Version } from '../cloudflare/history.ts';
+import { printable, shorten } from '../pipeline/text.ts';
+import { looksLikeJson, parse } from '../topology/document.ts';
+import { graphOf } from '../topology/graph.ts';
+import { readText, readValue } from './body.ts';
+import { change, etagOf, loadOrRefuse } from './change.ts';
+import { type AdminEnv, type Call, Refusal } from './refusal.ts';
+
+const JSON_TYPE = 'application/json';
+const FORMATS = [JSON_TYPE, 'application/yaml', 'application/x-yaml', 'text/yaml', 'text/plain'];
+
+const ROLLBACK = z.strictObject({ version: z.union([z.int(), z.string().regex(/^(W\/)?"?\d+"?$/)]) });
+
+export function fileOf(text: string, name?: string): TopologyFile {
+  return { text, file: name ? shorten(printable(name), 200) : `topology.${looksLikeJson(text) ? 'json' : 'yaml'}` };
+}
+
+const readTopology = async (c: Call): Promise<TopologyFile> =>
+  fileOf(await readText(c, 'a topology'), c.req.query('file'));
+
+/** The document, with its references as they were written. */
+export function documentOf({ text, version }: Version): unknown {
+  const { value, errors } = parse(text);
+  if (errors.length > 0)
+    throw new Refusal(409, `version ${version} does not parse; ask for its text with Accept: text/plain`);
+  return value;
+}
+
+async function stored(c: Call, asked: string): Promise<Version> {
+  const found = /^\d{1,15}$/.test(asked) && (await control(c.env, 'version', Number(asked)));
+  if (!found) throw new Refusal(404, `there is no version ${shorten(asked, 20)}; GET /admin/versions lists them`);
+  return found;
+}
+
+export const topology = new Hono<AdminEnv>()
+  .get('/topology', async (c) => {
+    const current = await control(c.env, 'current');
+    const format = accepts(c, { header: 'Accept', supports: FORMATS, default: JSON_TYPE });
+    c.header('etag', etagOf(current.version));
+    if (format === JSON_TYPE) return c.json(documentOf(current));
+    return c.body(current.text, 200, { 'content-type': `${format}; charset=utf-8` });
+  })
+  .put('/topology', async (c) => c.json(await change(c, 'push', await readTopology(c))))
+  .post('/check', async (c) => {
+    const { topology, problems } = await loadOrRefuse(c, await readTopology(c));
+    const { version } = await control(c.env, 'current');
+    return c.json({ version, problems, graph: graphOf(topology) });
+  })
+  .get('/versions', async (c) => c.json({ versions: await control(c.env, 'versions') }))
+  .get('/versions/:version', async (c) => {
+    const { digest: _digest, ...version } = await stored(c, c.req.param('version'));
+    return c.json(version);
+  })
+  .post('/rollback', async (c) => {
+    const asked = String((await readValue(c, ROLLBACK)).version).replace(/W\/|"/g, '');
+    const earlier = await stored(c, asked);
+    return c.json(await change(c, `rollback to ${earlier.version}`, earlier));
+  });
