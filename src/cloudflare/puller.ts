@@ -6,7 +6,7 @@ import type { InForce, Isolate } from './isolate.ts';
 import type { ObjectState } from './platform.ts';
 
 /** An alarm outlives an eviction and a deploy, so the source is never down for longer than this. */
-const ALARM_MS = 10_000;
+const ALARM_MS = 3000;
 
 /** How often it looks for a new topology, and the pause before a source that failed is started again. */
 const LOOK_MS = 1000;
