@@ -166,12 +166,13 @@ export class Connection {
     }
   }
 
-  /** `receive` must not throw. `refused` is called when the server does not allow the subscription. */
-  inbox(receive: (message: Message) => void, refused: (error: Error) => void): Inbox {
+  /** `receive` must not throw. `ended` gets an error when the server does not allow the subscription. */
+  inbox(receive: (message: Message) => void, ended: (error?: Error) => void): Inbox {
     const subject = nats.createInbox();
     const subscription = this.client.subscribe(subject, {
-      callback: (error, message) => (error ? refused(error) : receive(plain(message))),
+      callback: (error, message) => (error ? ended(error) : receive(plain(message))),
     });
+    void subscription.closed.then(() => ended());
     return {
       subject,
       close: async (): Promise<void> => {

@@ -46,14 +46,19 @@ function overWebSocket(url: URL, events: WireEvents): Wire {
 class TcpWire implements Wire {
   private socket: Socket | undefined;
   private writer: WritableStreamDefaultWriter<Uint8Array> | undefined;
-  private readonly failed = (error: unknown): void => this.events.closed(messageOf(error));
+  /** The platform reports a certificate that it does not trust as a plain close, or as an internal error. */
+  private handshaking = false;
+  private readonly failed = (error: unknown): void =>
+    this.events.closed(
+      this.handshaking ? "the TLS handshake failed; check the server's certificate" : messageOf(error),
+    );
 
   constructor(
     url: URL,
     dial: Dial,
     private readonly events: WireEvents,
   ) {
-    this.read(url, dial).then(() => events.closed(CLOSED_BY_SERVER), this.failed);
+    this.read(url, dial).then(() => this.failed(CLOSED_BY_SERVER), this.failed);
   }
 
   send(bytes: ArrayBuffer): void {
@@ -77,12 +82,16 @@ class TcpWire implements Wire {
     let socket = this.hold(dial(address, { secureTransport: 'starttls', allowHalfOpen: false }));
     const greeting = await readGreeting(socket);
     if (wantsTls(greeting, url.protocol === 'tls:')) {
+      this.handshaking = true;
       socket = this.hold(socket.startTls());
       await socket.opened;
     }
     this.writer = socket.writable.getWriter();
     this.events.received(greeting);
-    for await (const chunk of socket.readable) this.events.received(chunk);
+    for await (const chunk of socket.readable) {
+      this.handshaking = false;
+      this.events.received(chunk);
+    }
   }
 }
 

@@ -20,11 +20,11 @@ export class Client {
   ) {}
 
   /** Sends the next request until it has an ending. After `stopped` it starts no further attempt. */
-  async export(stopped: AbortSignal, attempts = MAX_ATTEMPTS): Promise<{ request: number; ending: Ending }> {
+  async export(stopped: AbortSignal): Promise<{ request: number; ending: Ending }> {
     const number = this.ledger.open(this.id);
     const body = bodyOf(this.id, number);
     let result = await this.attempt(body);
-    for (let attempt = 1; typeof result === 'number' && attempt < attempts; attempt++) {
+    for (let attempt = 1; typeof result === 'number' && attempt < MAX_ATTEMPTS; attempt++) {
       const pause = result || FIRST_BACKOFF_MS * 1.5 ** (attempt - 1) * (0.8 + 0.4 * this.random());
       if (!(await sleep(pause, true, { signal: stopped }).catch(() => false))) break;
       result = await this.attempt(body);

@@ -7,8 +7,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
 import { connect, headers, type NatsConnection, type NodeConnectionOptions } from '@nats-io/transport-node';
+import { findNatsServer } from '../../infra/nats/find-server.ts';
 import type { Signal } from '../../src/otlp/schema.ts';
-import { findNatsServer } from './nats-binary.ts';
 import { decode, flatten } from './oracle.ts';
 
 interface Options {

@@ -19,9 +19,8 @@ const PULL_BYTES = 4 * MIB;
 /** A pull's `max_bytes` also counts subjects. */
 const SUBJECT_BYTES = 8192;
 
-/** The server ends each pull after this long. One that it does not end shows that the consumer or its leader is gone. */
 const PULL_MS = 1000;
-const PULL_SLACK_MS = 1500;
+const PULL_SLACK_MS = 500;
 const PAUSE_MS = 250;
 const EXTEND_EVERY_MS = 500;
 
@@ -72,6 +71,10 @@ export class Reader {
     this.complaint = complaint;
   }
 
+  /**
+   * Returns when the server lets a pull expire without a word. The consumer or its leader may be gone, though
+   * nats-server 2.9 also does that to a healthy one now and then.
+   */
   private async read(connection: Connection): Promise<void> {
     const durable = await ensureDurable(connection, this.spec, this.context.name);
     let wanted = 0;
@@ -93,7 +96,10 @@ export class Reader {
         }
         wanted = pull.batch;
         connection.tell(durable.next, JSON.stringify(pull), inbox.subject);
-        await this.pullEnded(connection, () => wanted);
+        const ended = new Promise<boolean>((resolve, reject) => {
+          this.endPull = (error) => (error ? reject(error) : resolve(true));
+        });
+        if (!(await within(PULL_MS + PULL_SLACK_MS, ended, () => false))) return;
         this.complaint = '';
       }
     } finally {
@@ -123,24 +129,5 @@ export class Reader {
     if (this.lease) memory.release(this.lease);
     this.lease = memory.take(bytes, expires, SOURCE_SHARE);
     return this.lease !== undefined;
-  }
-
-  /** Gives up when the time passes in which the server should have ended the pull, and no message came in it. */
-  private pullEnded(connection: Connection, wanted: () => number): Promise<void> {
-    return new Promise((resolve, reject) => {
-      let before = wanted();
-      let quietMs = 0;
-      const timer = setInterval(() => {
-        quietMs = wanted() === before ? quietMs + PAUSE_MS : 0;
-        before = wanted();
-        if (connection.isClosed) this.endPull?.();
-        else if (quietMs >= PULL_MS + PULL_SLACK_MS) this.endPull?.(new Error('the consumer does not answer'));
-      }, PAUSE_MS);
-      this.endPull = (error) => {
-        clearInterval(timer);
-        if (error) reject(error);
-        else resolve();
-      };
-    });
   }
 }

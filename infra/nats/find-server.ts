@@ -2,8 +2,9 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
-import { delimiter, join, resolve } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
+import { fromPackage } from '../../src/cli/package-root.ts';
 
 const run = promisify(execFile);
 const NAME = process.platform === 'win32' ? 'nats-server.exe' : 'nats-server';
@@ -13,7 +14,7 @@ const INSTALL: Partial<Record<NodeJS.Platform, string>> = {
   win32: 'choco install nats-server',
 };
 
-export async function findNatsServer(cache = resolve('.cache'), env = process.env): Promise<string> {
+export async function findNatsServer(cache = fromPackage('.cache'), env = process.env): Promise<string> {
   const cached = join(cache, NAME);
   const places = [...(env.PATH ?? '').split(delimiter).map((folder) => join(folder, NAME)), cached];
   const found = places.find((path) => existsSync(path));

@@ -1,0 +1,192 @@
+import { rmSync } from 'node:fs';
+import { afterAll, describe, it, vi } from 'vitest';
+import { recordsOf, startBackend } from '../support/backend.ts';
+import { startNats } from '../support/nats-server.ts';
+import { bodiesOf, PATIENTLY } from '../support/nats-topology.ts';
+import { encode } from '../support/oracle.ts';
+import { serveWeir } from '../support/serve.ts';
+import { log, logs } from '../support/telemetry.ts';
+import { startWeir } from '../support/weir.ts';
+
+const LOGS = { 'Weir-Signal': 'logs' };
+const MAX_PAYLOAD = 4096;
+const BATCH = { name: 'batch', type: 'batch', spec: { timeout: '5m', max_records: 8 } };
+const bytes = (body) => encode('logs', logs([log(body)]));
+
+const CASES = {
+  late: {},
+  filtered: { subject: 'filtered.yes', signal: 'logs' },
+  retried: {},
+  batched: { workers: 8, stages: [BATCH] },
+  held: { durable: 'theirs' },
+  refused: {},
+  buried: { dead_letter: 'buried.dead' },
+  homeless: { dead_letter: 'nowhere' },
+  newer: {},
+  recreated: {},
+  greedy: { durable: 'theirs' },
+  queue: { dead_letter: 'queue.dead' },
+};
+
+const backends = {};
+
+/** For each entry: a source that reads the JetStream stream NAME, and a stream from it to a backend of its own. */
+async function topologyOf(cases, server = nats) {
+  const topology = { sources: [], streams: [] };
+  for (const [name, { stages, ...spec }] of Object.entries(cases)) {
+    backends[name] = await startBackend();
+    const sinks = [{ name: 'out', type: 'otlp', spec: { url: backends[name].url, timeout: '1m' } }];
+    topology.sources.push({ name, type: 'nats', spec: { url: server.url, stream: name, ...spec } });
+    topology.streams.push({ name, source: name, stages, sinks });
+  }
+  return topology;
+}
+
+const addStream = (name, more = {}) => manager.streams.add({ name, subjects: [`${name}.>`], ...more });
+const publish = (name, body, headers = LOGS) => nats.publish(`${name}.logs`, bytes(body), headers);
+const arrived = (name) => bodiesOf(backends[name].records('logs'));
+const consumer = (name, durable = `weir-${name}`) => manager.consumers.info(name, durable);
+const until = (condition) => vi.waitUntil(condition, PATIENTLY);
+const settled = (name, durable) =>
+  until(async () => {
+    const info = await consumer(name, durable).catch(() => undefined);
+    return info?.num_pending === 0 && info.num_ack_pending === 0 && info;
+  });
+
+const nats = await startNats({ config: `max_payload: ${MAX_PAYLOAD}` });
+const manager = await nats.manager();
+for (const name of Object.keys(CASES).slice(1))
+  await addStream(name, name === 'queue' ? { retention: 'workqueue' } : {});
+await manager.consumers.add('held', { durable_name: 'theirs', ack_policy: 'explicit', ack_wait: 1.5e9 });
+await manager.consumers.add('greedy', { durable_name: 'theirs', ack_policy: 'all' });
+await publish('filtered', 'another subject');
+await nats.publish('filtered.yes', bytes('older than the durable'));
+const weir = await startWeir(await topologyOf(CASES));
+
+afterAll(() => Promise.all([weir.stop(), ...[nats, ...Object.values(backends)].map((each) => each.close())]));
+
+describe.concurrent('the nats source', () => {
+  it('waits for a missing stream', async ({ expect }) => {
+    await until(() => weir.output().includes('waiting for the stream late'));
+    await addStream('late');
+    await publish('late', 'one');
+    await settled('late');
+    expect(arrived('late')).toEqual(['one']);
+  });
+
+  it('starts at the first message of its subject, and takes signal for a missing header', async ({ expect }) => {
+    await settled('filtered');
+    expect(arrived('filtered')).toEqual(['older than the durable']);
+  });
+
+  it('redelivers after a failure, and with one worker lets nothing overtake', async ({ expect }) => {
+    backends.retried.answerNext({ status: 503 }, { status: 500 });
+    for (const body of ['one', 'two']) await publish('retried', body);
+    await settled('retried');
+    expect(bodiesOf(backends.retried.requests.flatMap(recordsOf))).toEqual(['one', 'one', 'one', 'two']);
+  });
+
+  it('fills a batch with as many messages as it has workers', async ({ expect }) => {
+    for (let i = 0; i < 16; i++) await publish('batched', `${i}`);
+    await settled('batched');
+    expect(backends.batched.requests.map((request) => recordsOf(request).length)).toEqual([8, 8]);
+  });
+
+  it("extends the deadline of a message that is held for longer than the consumer's", async ({ expect }) => {
+    backends.held.answerNext({ delayMs: 2500 });
+    await publish('held', 'slow');
+    const { delivered, config } = await settled('held', 'theirs');
+    expect([delivered.consumer_seq, config.max_ack_pending, arrived('held')]).toEqual([1, 1000, ['slow']]);
+  });
+
+  it('terminates what is rejected or undecodable, counts it, and goes on', async ({ expect }) => {
+    backends.refused.answerNext({ status: 400 });
+    await publish('refused', 'rejected');
+    await nats.publish('refused.logs', 'not protobuf', LOGS);
+    await publish('refused', 'no signal', {});
+    await publish('refused', 'good');
+    expect([(await settled('refused')).delivered.consumer_seq, arrived('refused')]).toEqual([4, ['good']]);
+    const terminated = async () =>
+      (await weir.counters())
+        .filter(({ labels }) => labels.source === 'refused' && labels.status === 'term')
+        .reduce((sum, { value }) => sum + value, 0);
+    await expect.poll(terminated, PATIENTLY).toBe(3);
+  });
+
+  it('stores dead letters, also of full size, and does not read them back', async ({ expect }) => {
+    const full = new Uint8Array(MAX_PAYLOAD - 'NATS/1.0\r\nWeir-Signal: logs\r\n\r\n'.length).fill(0xff);
+    backends.buried.answer({ status: 400 });
+    await publish('buried', 'rejected');
+    await nats.publish('buried.logs', full, LOGS);
+    await settled('buried');
+    const dead = (await nats.messages('buried')).filter(({ subject }) => subject === 'buried.dead');
+    const notes = { 'Weir-Subject': 'buried.logs', 'Weir-Error': expect.stringContaining('"out"') };
+    expect(dead.map(({ data }) => new Uint8Array(data))).toEqual([bytes('rejected'), full]);
+    expect(dead).toMatchObject([{ headers: { ...LOGS, ...notes } }, { headers: LOGS }]);
+  });
+
+  it('keeps a message until some stream has stored its dead letter', async ({ expect }) => {
+    await nats.publish('homeless.logs', 'not protobuf', LOGS);
+    await until(() => weir.output().includes('its dead letter was not stored: no stream takes nowhere'));
+    await addStream('graves', { subjects: ['nowhere'] });
+    await settled('homeless');
+    expect(await nats.messages('graves')).toHaveLength(1);
+  });
+
+  it('leaves a message of a later format for the version that can read it', async ({ expect }) => {
+    await publish('newer', 'unknown', { ...LOGS, 'Weir-Format': '2' });
+    await until(async () => (await consumer('newer').catch(() => undefined))?.delivered.consumer_seq > 1);
+    expect([(await consumer('newer')).num_ack_pending, arrived('newer')]).toEqual([1, []]);
+  });
+
+  it('follows a stream that is deleted and created again', async ({ expect }) => {
+    await publish('recreated', 'old');
+    await settled('recreated');
+    await manager.streams.delete('recreated');
+    await addStream('recreated');
+    await publish('recreated', 'new');
+    await settled('recreated');
+    expect(arrived('recreated')).toEqual(['old', 'new']);
+  });
+
+  it.for([
+    ['greedy', 'the consumer theirs does not acknowledge each message'],
+    ['queue', 'would delete its dead letters'],
+  ])('refuses to read %s, where it could lose data', async ([name, reason], { expect }) => {
+    await publish(name, 'untouched');
+    await until(() => weir.output().includes(reason));
+    expect(backends[name].requests).toEqual([]);
+  });
+
+  it('delivers once a message that was in hand when the server crashed', async ({ expect, onTestFinished }) => {
+    const server = await startNats();
+    await (await server.manager()).streams.add({ name: 'crash', subjects: ['crash.>'] });
+    const own = await startWeir(await topologyOf({ crash: {} }, server));
+    onTestFinished(() => Promise.all([own.stop(), server.close()]));
+    backends.crash.answerNext(() => server.kill());
+    await server.publish('crash.logs', bytes('in hand'), LOGS);
+    await until(() => arrived('crash').length > 0);
+    await server.start();
+    await server.publish('crash.logs', bytes('next'), LOGS);
+    await until(() => arrived('crash').includes('next'));
+    expect(arrived('crash')).toEqual(['in hand', 'next']);
+  });
+
+  it('settles its open batch at shutdown, and comes back with no request', async ({ expect, onTestFinished }) => {
+    await addStream('restart');
+    const topology = await topologyOf({ restart: { workers: 2, stages: [BATCH] } });
+    const first = await serveWeir(topology);
+    onTestFinished(() => first.stop());
+    await publish('restart', 'held');
+    await until(async () => (await consumer('restart').catch(() => undefined))?.num_ack_pending === 1);
+    expect(await first.stop()).toMatchObject({ code: 0 });
+    expect([(await consumer('restart')).num_ack_pending, arrived('restart')]).toEqual([0, ['held']]);
+
+    for (let i = 0; i < 8; i++) await publish('restart', `${i}`);
+    topology.sources[0].spec.workers = 8;
+    const second = await serveWeir(topology, { cwd: first.cwd });
+    onTestFinished(() => second.stop().then(() => rmSync(first.cwd, { recursive: true })));
+    await settled('restart');
+    expect(arrived('restart')).toHaveLength(9);
+  });
+});

@@ -1,0 +1,85 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Reply } from '../support/backend.ts';
+import type { Client } from './client.ts';
+import { type Rig, until, workerdOf } from './rig.ts';
+
+export interface Scene {
+  readonly rig: Rig;
+  readonly clients: readonly Client[];
+  /** How long a fault that has a length lasts. */
+  readonly ms: number;
+}
+
+/** Resolves when the fault is over, and it is Weir's turn to recover. What it gives is run after that. */
+type Fault = (scene: Scene) => Promise<undefined | (() => Promise<unknown>)>;
+
+const backend =
+  (reply: Reply): Fault =>
+  async ({ rig, ms }) => {
+    rig.backendFault = reply;
+    await sleep(ms);
+    rig.backendFault = undefined;
+  };
+
+export const LEADER_LOST = 'cluster leader killed';
+
+export const FAULTS: Record<string, Fault> = {
+  'NATS killed and restarted': async ({ rig, ms }) => {
+    await rig.nats.kill();
+    await sleep(ms);
+    await rig.nats.start();
+  },
+
+  [LEADER_LOST]: async ({ rig: { cluster } }) => {
+    const stateAt = async (server) => (await (await server.manager()).streams.info('replicated')).cluster;
+    const leader = await until('a leader', async () => (await stateAt(cluster[0])).leader);
+    const victim = cluster[Number(leader.slice(1))];
+    const witness = cluster.find((server) => server !== victim);
+    await victim.kill();
+    // A server that has no leader leaves the question open for seconds, so each look is given up early.
+    const look = () => Promise.race([stateAt(witness), sleep(250)]);
+    await until('a new leader', async () => ((await look()).leader ?? leader) !== leader);
+    return async () => {
+      await victim.start();
+      await until('the replicas', async () => (await look()).replicas.every((peer) => peer.current && !peer.offline));
+    };
+  },
+
+  'backend answers 429': backend({ status: 429, headers: { 'retry-after': '1' } }),
+  'backend answers 500': backend({ status: 500 }),
+  'backend answers 503': backend({ status: 503 }),
+  'backend hangs': backend({ fault: 'hang' }),
+  'backend closes mid-answer': backend({ fault: 'cut' }),
+
+  'Durable Objects reset': async ({ rig }) => {
+    await until('an object to reset', async () => (await (await rig.weir.fetch('/ledger/reset')).json()) > 0);
+  },
+
+  'workerd killed': async ({ rig }) => {
+    process.kill(await until('workerd', () => workerdOf(rig.weir)), 'SIGKILL');
+  },
+
+  'clients disconnect': async ({ clients, ms }) => {
+    for (const end = Date.now() + ms; Date.now() < end; await sleep(30)) {
+      for (const client of clients) client.disconnect();
+    }
+  },
+
+  'topology reloaded': async ({ rig: { weir, nextTopology } }) => {
+    const reloads = () => weir.output().split('Reloaded ').length;
+    const before = reloads();
+    weir.write(nextTopology());
+    await until('the reload', () => reloads() > before);
+  },
+
+  'topology pushed': async ({ rig: { weir, nextTopology } }) => {
+    const push = { method: 'PUT', body: JSON.stringify(nextTopology()) };
+    await until('the push', async () => (await weir.admin('/topology', push)).ok);
+  },
+
+  SIGTERM: async ({ rig }) => {
+    const { code, stderr } = await rig.weir.stop();
+    if (code !== 0) throw new Error(`weir serve exited with ${code} on SIGTERM:\n${stderr.slice(-2000)}`);
+    rig.weir = await rig.serve();
+  },
+};

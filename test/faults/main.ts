@@ -1,0 +1,47 @@
+import { InvalidArgumentError, program } from 'commander';
+import { FAULTS } from './faults.ts';
+import { runLedger } from './run.ts';
+import { soak } from './soak.ts';
+
+function whole(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
+  return Number(text);
+}
+
+const options = program
+  .name('npm run test:faults --')
+  .option('--seed <n>', 'chooses the schedule of faults', whole, 4318)
+  .option('--faults <n>', 'the fewest faults', whole, 104)
+  .option('--records <n>', 'the fewest acknowledged records', whole, 1_000_000)
+  .option('--only <text>', 'only the faults whose name has this in it', '')
+  .option('--overlap', 'start each fault without waiting for the recovery from the last')
+  .option('--early', 'make one sink acknowledge early, to see the checker fail')
+  .option('--soak [minutes]', 'in place of faults, offer twice what the sink can take, for ten minutes', whole)
+  .parse()
+  .opts();
+
+async function ledger(): Promise<boolean> {
+  const kinds = Object.keys(FAULTS).filter((kind) => kind.includes(options.only));
+  if (kinds.length === 0) program.error(`The faults are: ${Object.keys(FAULTS).join('; ')}`);
+  const result = await runLedger({ ...options, kinds, faultMs: 1500, pauseMs: 1000, progress: console.log });
+  const { faults, recoveries, totals, violations } = result;
+  const seconds = (ms: number) => Number((ms / 1000).toFixed(1));
+  const rows = [...recoveries].flatMap(([kind, times]) => {
+    const sorted = times.toSorted((a, b) => a - b).map(seconds);
+    const row = { times: times.length, 'median s': sorted[times.length >> 1], 'worst s': sorted.at(-1) };
+    return times.length > 0 ? [[kind, row]] : [];
+  });
+  if (rows.length > 0) console.table(Object.fromEntries(rows));
+  console.table(totals);
+  console.log(
+    `Seed ${options.seed}, ${faults} faults, ${((100 * totals.duplicates) / totals.copies).toFixed(2)}% duplicates`,
+  );
+  for (const [violation, { count, first }] of Object.entries(violations)) {
+    console.error(`FAILED: ${count} ${violation}, such as ${first}`);
+  }
+  return Object.keys(violations).length === 0;
+}
+
+const passed = await (options.soak ? soak(options.soak === true ? 10 : options.soak) : ledger());
+if (passed) console.log('Nothing that was acknowledged was lost.');
+process.exit(passed ? 0 : 1);

@@ -1,0 +1,105 @@
+/** One run of the ledger: steady load from 64 clients, a seeded schedule of faults, and then the balance. */
+import { createHash } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client } from './client.ts';
+import { FAULTS, LEADER_LOST } from './faults.ts';
+import { Ledger } from './ledger.ts';
+import { LANES, laneOf } from './records.ts';
+import { startRig, until } from './rig.ts';
+
+const CLIENTS = 64;
+
+export interface Plan {
+  readonly seed: number;
+  /** It runs until it has had this many faults, and this many records are acknowledged. */
+  readonly faults: number;
+  readonly records: number;
+  /** Each kind comes once, in a shuffled order, before any comes again. */
+  readonly kinds: readonly string[];
+  /** The average length of a fault, and of a client's pause between requests. */
+  readonly faultMs: number;
+  readonly pauseMs: number;
+  /** Starts each fault without waiting for the recovery from the last, which then cannot be timed. */
+  readonly overlap?: boolean;
+  /** Makes one sink acknowledge before it has delivered, which the checker must catch. */
+  readonly early?: boolean;
+  progress?(line: string): void;
+}
+
+/** Streams of numbers in [0, 1) that do not disturb one another, so timing cannot change the schedule. */
+function randomOf(seed: number, name: string | number): () => number {
+  let drawn = 0;
+  return () => createHash('sha256').update(`${seed} ${name} ${drawn++}`).digest().readUInt32BE() / 2 ** 32;
+}
+
+function* schedule({ seed, kinds, faultMs }: Plan): Generator<{ kind: string; ms: number; calmMs: number }> {
+  const random = randomOf(seed, 'schedule');
+  for (;;) {
+    const round = kinds.map((kind) => ({ kind, place: random() })).sort((a, b) => a.place - b.place);
+    for (const { kind } of round) yield { kind, ms: faultMs * (0.5 + random()), calmMs: faultMs * (0.5 + random()) };
+  }
+}
+
+/** Milliseconds until a new request of every lane has been acknowledged and has gone all the way. */
+async function recovery(probes: readonly Client[], ledger: Ledger): Promise<number> {
+  const start = performance.now();
+  await Promise.all(
+    probes.map(async (probe) => {
+      const lane = laneOf(probe.id);
+      const { request } = await until(`the ${lane} lane`, async () => {
+        const sent = await probe.export(AbortSignal.abort());
+        return sent.ending === 'acknowledged' && sent;
+      });
+      if (lane === 'durable') await until('the source', () => ledger.reached(probe.id, request, 'drained'));
+    }),
+  );
+  return performance.now() - start;
+}
+
+export async function runLedger(plan: Plan) {
+  const ledger = new Ledger();
+  const clustered = plan.kinds.includes(LEADER_LOST);
+  const rig = await startRig(ledger, randomOf(plan.seed, 'backend'), { clustered, early: plan.early });
+  const everyone = Array.from(
+    { length: CLIENTS + LANES.length },
+    (_, id) => new Client(id, rig.weir.url, ledger, randomOf(plan.seed, id)),
+  );
+  const [clients, probes] = [everyone.slice(0, CLIENTS), everyone.slice(CLIENTS)];
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  setMaxListeners(CLIENTS, signal);
+  const recoveries = new Map(plan.kinds.map((kind): [string, number[]] => [kind, []]));
+  let faults = 0;
+  try {
+    await recovery(probes, ledger);
+    const load = clients.map(async (client) => {
+      const random = randomOf(plan.seed, `pause ${client.id}`);
+      const pause = () => sleep(2 * plan.pauseMs * random(), true, { signal }).catch(() => false);
+      while (await pause()) await client.export(signal);
+    });
+    for (const { kind, ms, calmMs } of schedule(plan)) {
+      const before = ledger.acknowledged;
+      await sleep(calmMs);
+      await until('an acknowledgement', () => ledger.acknowledged > before);
+      if (faults >= plan.faults && ledger.acknowledged >= plan.records) break;
+      const afterwards = await FAULTS[kind]({ rig, clients, ms });
+      const took = plan.overlap ? undefined : await recovery(probes, ledger);
+      if (took !== undefined) recoveries.get(kind).push(took);
+      await afterwards?.();
+      const recovered = took === undefined ? '' : `, recovered in ${(took / 1000).toFixed(1)} s`;
+      faults++;
+      plan.progress?.(`${faults}. ${kind}${recovered}; ${ledger.acknowledged} records acknowledged`);
+    }
+    stopping.abort();
+    await Promise.all(load);
+    await rig.collect();
+  } catch (error) {
+    throw new Error(`${error.message}, after ${faults} faults. Weir's last words:\n${rig.weir.output().slice(-3000)}`);
+  } finally {
+    stopping.abort();
+    for (const client of everyone) client.close();
+    await rig.close();
+  }
+  return { faults, recoveries, totals: ledger.balance(), violations: Object.fromEntries(ledger.violations) };
+}

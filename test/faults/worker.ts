@@ -1,0 +1,49 @@
+/** The product's Worker, wrapped for the ledger: its objects can be reset, and `noop` writes down the order. */
+import { Buffer } from 'node:buffer';
+import { Payload } from '../../src/otlp/payload.ts';
+import { memory } from '../../src/pipeline/budget.ts';
+import product, { WeirObject as ProductObject } from '../../src/worker.ts';
+import { stages } from '../../stages/index.ts';
+import noop from '../../stages/noop.ts';
+import { BLANK_TURN } from './records.ts';
+
+export { WeirControl } from '../../src/worker.ts';
+
+const RESET = 'http://object/reset';
+const objects = new Map();
+let lastTurn = 0;
+
+/** As the first stage of an ordered stream it runs in the partition, in the order of arrival there. */
+const stamp = (event) =>
+  event.map(({ signal, bytes, count }) => {
+    lastTurn = Math.max(lastTurn + 1, Date.now() * 1000);
+    const stamped = Buffer.from(bytes);
+    stamped.write(String(lastTurn), stamped.indexOf(BLANK_TURN));
+    return Payload.trusted(signal, stamped, count);
+  });
+
+Object.assign(stages, { noop: async () => ({ default: { ...noop, create: () => stamp } }) });
+
+export class WeirObject extends ProductObject {
+  readonly #state;
+
+  constructor(state, env) {
+    super(state, env);
+    this.#state = state;
+    objects.set(state.id.toString(), state.id);
+  }
+
+  override fetch(request) {
+    return request.url === RESET ? this.#state.abort('reset by the ledger') : super.fetch(request);
+  }
+}
+
+export default {
+  ...product,
+  async fetch(request, env, context) {
+    if (request.url.endsWith('/ledger/leased')) return Response.json(memory.used);
+    if (!request.url.endsWith('/ledger/reset')) return product.fetch(request, env, context);
+    const resets = await Promise.allSettled([...objects.values()].map((id) => env.WEIR_OBJECTS.get(id).fetch(RESET)));
+    return Response.json(resets.filter(({ status }) => status === 'rejected').length);
+  },
+};
