@@ -133,9 +133,9 @@ function checkBelowBatch(reader: Reader, stream: DraftStream, node: DraftNode, a
 
 /** The paths of the expressions in a parsed spec that read `request`. */
 function readsRequest(value: unknown, path: Path, seen = new Set<unknown>()): Path[] {
-  if (value instanceof Expression) return value.variables.has('request') ? [path] : [];
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value) || seen.has(value)) return [];
   seen.add(value);
+  if (value instanceof Expression) return value.variables.has('request') ? [path] : [];
   return Object.entries(value).flatMap(([key, item]) =>
     readsRequest(item, [...path, Array.isArray(value) ? Number(key) : key], seen),
   );

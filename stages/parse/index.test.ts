@@ -9,11 +9,20 @@ const JSON_FORMAT = { format: 'json' };
 
 test('JSON members become attributes of their own types, and the body stays', () => {
   const body =
-    '\ufeff {"s":"é\\n","id":9007199254740993,"d":1.0,"n":null,"o":{"k":1,"k":[false]},"huge":1e30,"s2":"\\ud800"}\r\n';
+    '\ufeff {"s":"é\\n","id":9007199254740993,"d":1.0,"n":null,"o":{"k":1,"k":[false]},"huge":18446744073709551615,"s2":"\\ud800"}\r\n';
   const { attributes, bodies } = run(JSON_FORMAT, body, { s: 'old', own: 1 });
   expect(bodies).toEqual([body]);
   expect(attributes).toEqual([
-    { s: 'é\n', own: 1n, id: 9007199254740993n, d: 1, n: null, o: { k: [false] }, huge: 1e30, s2: '\ufffd' },
+    {
+      s: 'é\n',
+      own: 1n,
+      id: 9007199254740993n,
+      d: 1,
+      n: null,
+      o: { k: [false] },
+      huge: '18446744073709551615',
+      s2: '\ufffd',
+    },
   ]);
 });
 

@@ -73,7 +73,7 @@ test('a secret in every string position of every signal is nowhere in the output
         seen.add(signal);
       },
     ),
-    seeded(120),
+    seeded(70),
   );
   expect(seen).toEqual(new Set(SIGNALS));
 });

@@ -34,6 +34,9 @@ const spec = z
   )
   .refine(({ replace, hash }) => replace === undefined || !hash, { path: ['hash'], error: 'cannot go with replace' });
 
+/** Secrets whose hash is remembered, and only until the event is done. */
+const MAX_HASHES = 1024;
+
 const WILDCARDS: Record<string, string> = { '*': '.*', '?': '.' };
 
 function matcherOf(list: readonly string[]): (name: string) => boolean {
@@ -56,13 +59,25 @@ export default recordStage({
     const wanted = finders.reduce((all, { needs }) => all | needs | ESCAPE, 0);
     const isHidden = matcherOf(keys);
     const isSpared = matcherOf(except_keys);
-    const hide = (secret: string | Uint8Array): string =>
-      hash ? createHmac('sha256', hash.key).update(secret).digest('hex') : replace;
-    return scrubWith({
+    const hashes = new Map<string | Uint8Array, string>();
+    const hide = (secret: string | Uint8Array): string => {
+      if (!hash) return replace;
+      const hashed = hashes.get(secret) ?? createHmac('sha256', hash.key).update(secret).digest('hex');
+      if (hashes.size < MAX_HASHES) hashes.set(secret, hashed);
+      return hashed;
+    };
+    const scrub = scrubWith({
       suspect: (bytes, start, end) => wanted && suspicionOf(bytes, start, end) & wanted,
       clean: (text, suspicion) => replaceSecrets(text, finders, suspicion, hide),
       judge: (key) => (isSpared(key) ? 'spare' : isHidden(key) ? 'hide' : undefined),
       hide,
     });
+    return (payload, matched) => {
+      try {
+        return scrub(payload, matched);
+      } finally {
+        hashes.clear();
+      }
+    };
   },
 });

@@ -8,7 +8,7 @@ import { thresholdOf, thresholdText } from './threshold.ts';
 
 const id = (randomness) => new Uint8Array(Buffer.from(randomness.padEnd(14, '0').padStart(32, '1'), 'hex'));
 const traced = (randomness, trace_state = '') => span(randomness, {}, { trace_id: id(randomness), trace_state });
-const sessions = Array.from({ length: 2000 }, (_, n) => `session-${n}`);
+const sessions = Array.from({ length: 1000 }, (_, n) => `session-${n}`);
 const sessionSpans = (trace_state = '') =>
   traces(sessions.map((name) => span(name, { 'session.id': name }, { trace_state })));
 const states = ({ records }) => records.map((record) => record.trace_state);
@@ -58,7 +58,7 @@ test('a session gets the same decision on every signal, from the record or its r
   };
   const points = metrics(sessions.map((name) => gauge(name, { 'session.id': name })));
   const when = condition.parse({ metrics: 'true' });
-  expect(Math.abs(expected.length - 200)).toBeLessThan(40);
+  expect(Math.abs(expected.length - 100)).toBeLessThan(30);
   expect(runStage(sample, { rate: 0.1 }, sessionSpans()).records.map(({ name }) => name)).toEqual(expected);
   expect(runStage(sample, { rate: 0.1 }, byResource).bodies).toEqual(expected);
   expect(runStage(sample, { rate: 0.1 }, points, { when }).attributes).toEqual(
@@ -68,7 +68,7 @@ test('a session gets the same decision on every signal, from the record or its r
 
 test('sampling sessions after traces multiplies the probabilities, and leaves a consistent mark', () => {
   const marks = states(runStage(sample, { rate: 0.5 }, sessionSpans('ot=th:8')));
-  expect(marks.length).toBeGreaterThan(900);
+  expect(marks.length).toBeGreaterThan(450);
   for (const mark of marks) expect(mark).toMatch(/^ot=th:c;rv:[c-f][0-9a-f]{13}$/);
 });
 

@@ -141,6 +141,7 @@ test.each([
   [{ rename: 'severity_number', to: 'severity_text' }, 'steps.0.to: severity_text takes string, and this is int'],
   [{ set: 'body', value: 'span.name' }, 'steps.0.value: no signal has both'],
   [{ set: 'body', value: 1, when: { traces: 'true' } }, 'steps.0.when: this step works on logs, not on traces'],
+  [{ set: 'body', value: 'eu-west' }, `for a constant string write "'eu-west'"`],
   [{ set: 'body' }, 'steps.0.set: set needs `value`'],
   [{ set: 'body', value: 1, delete: 'body' }, 'steps.0.delete: a step does one thing'],
   [{ delete: 'body', if_absent: true }, 'steps.0.if_absent: if_absent does not go with delete'],

@@ -4,14 +4,12 @@ import { editRecords, type Part } from '../../src/otlp/edit/records.ts';
 import type { Payload, Positions } from '../../src/otlp/payload.ts';
 import type { Signal } from '../../src/otlp/schema.ts';
 import { type Call, recordStage } from '../../src/pipeline/component.ts';
-import type { Condition } from '../../src/pipeline/condition.ts';
 import { perSignal } from '../../src/pipeline/expressions.ts';
 import { type Action, type Step, step } from './step.ts';
 
-interface Planned {
+interface Planned extends Pick<Step, 'when' | 'value'> {
   /** Counted from 1. */
   readonly number: number;
-  readonly when: Condition | undefined;
   readonly action: Action;
 }
 
@@ -27,27 +25,27 @@ const SEEN_THROUGH: Record<Part, readonly string[]> = {
 function passesOf(steps: readonly Step[], signal: Signal): Planned[][] {
   const passes: Planned[][] = [];
   const stale = new Set<string>();
-  for (const [index, { when, actions }] of steps.entries()) {
+  for (const [index, { when, value, actions }] of steps.entries()) {
     const action = actions[signal];
     const test = when?.expressions[signal];
     if (!action || (when && !test)) continue;
-    const reads = [...(test?.variables ?? []), ...(action.value?.variables ?? [])];
+    const reads = [...(test?.variables ?? []), ...(value?.variables ?? [])];
     if (passes.length === 0 || reads.some((variable) => stale.has(variable))) {
       passes.push([]);
       stale.clear();
     }
-    passes[passes.length - 1].push({ number: index + 1, when, action });
+    passes[passes.length - 1].push({ number: index + 1, when, value, action });
     for (const variable of action.writes.flatMap((part) => SEEN_THROUGH[part])) stale.add(variable);
   }
   return passes;
 }
 
 function runPass(pass: readonly Planned[], skips: boolean, payload: Payload, matched: Positions, call: Call): Payload {
-  const bound = pass.map(({ number, when, action }) => ({
+  const bound = pass.map(({ number, when, value, action }) => ({
     number,
     action,
     test: when?.bind(payload, call.request),
-    value: action.value?.bind(payload, call.request),
+    value: value?.bind(payload, call.request),
   }));
   let skipped = 0;
   const result = editRecords(payload, matched, (edit) => {

@@ -1,6 +1,6 @@
 /** One step as the user writes it, checked and turned into what it does on each signal. */
 import * as z from 'zod';
-import { compileWherePossible, type RecordExpression } from '../../src/cel/index.ts';
+import { compileWherePossible, ExpressionError, type RecordExpression } from '../../src/cel/index.ts';
 import { nearMiss } from '../../src/cel/near-miss.ts';
 import type { Regex } from '../../src/cel/regex.ts';
 import type { Value } from '../../src/otlp/edit/draft.ts';
@@ -14,13 +14,14 @@ import { type BySignal, FIELDS, LISTS, type Place, targetOf } from './targets.ts
 
 export interface Action {
   readonly writes: readonly Part[];
-  readonly value?: RecordExpression<'value'>;
-  /** `evaluate` gives `value` for the record. Throws `ExpressionError` before it changes anything. */
+  /** `evaluate` gives the step's `value` for the record. Throws `ExpressionError` before it changes anything. */
   apply(edit: Edit, evaluate: () => Value | undefined): void;
 }
 
 export interface Step {
   readonly when: Condition | undefined;
+  /** Under the name that the user gave it, which is where the loader reports a problem with it. */
+  readonly value: RecordExpression<'value'> | undefined;
   readonly actions: BySignal<Action>;
 }
 
@@ -57,11 +58,20 @@ const list = z
   )
   .meta({ kind: 'attribute list' });
 
+function compileValue(source: string): BySignal<RecordExpression<'value'>> {
+  try {
+    return compileWherePossible(source, 'value');
+  } catch (error) {
+    if (!(error instanceof ExpressionError) || !/^[\w -]+$/.test(source)) throw error;
+    throw new ExpressionError(
+      `value is an expression, so for a constant string write "'${source}'" (${error.message})`,
+    );
+  }
+}
+
 const fields = z.strictObject({
   set: target.optional().describe('The attribute or field that gets `value`.'),
-  value: expression((source) => compileWherePossible(source, 'value'))
-    .optional()
-    .describe('What `set` writes; null writes nothing.'),
+  value: expression(compileValue).optional().describe('What `set` writes; null writes nothing.'),
   if_absent: z.boolean().optional().describe('Makes `set` leave alone what is there already.'),
   delete: target.optional().describe('The attribute or field to remove.'),
   rename: target.optional().describe('The attribute or field whose value moves to `to`.'),
@@ -78,10 +88,9 @@ type Given = z.output<typeof fields>;
 /** The field that each verb needs beside it. */
 const VERBS = { set: 'value', delete: 'delete', rename: 'to', delete_matching: 'pattern', keep: 'keys' } as const;
 
-function set(place: Place, value: RecordExpression<'value'>, ifAbsent = false): Action {
+function set(place: Place, ifAbsent = false): Action {
   return {
     writes: [place.part],
-    value,
     apply(edit, evaluate) {
       if (ifAbsent && place.read(edit.read(place.part))) return;
       const result = evaluate();
@@ -124,7 +133,7 @@ function actionOf(given: Given, signal: Signal): Action | undefined {
   const place = (given.set ?? given.delete ?? given.rename)?.[signal];
   const value = given.value?.[signal];
   const to = given.to?.[signal];
-  if (place && value) return set(place, value, given.if_absent);
+  if (place && value) return set(place, given.if_absent);
   if (place && to) return rename(place, to);
   if (place && given.delete) return always(place.part, place.clear);
   const part = (given.delete_matching ?? given.keep)?.[signal];
@@ -172,5 +181,6 @@ export const step: z.ZodType<Step> = fields.transform((given, context) => {
     signalProblem(given, signals) ??
     signals.map((signal) => typeProblem(given, signal)).find(Boolean);
   if (problem) return invalid(context, problem[0], problem[1] ? [problem[1]] : []);
-  return { when: given.when, actions: Object.fromEntries(signals.map((signal) => [signal, actionOf(given, signal)])) };
+  const actions = Object.fromEntries(signals.map((signal) => [signal, actionOf(given, signal)]));
+  return { when: given.when, value: given.value?.[signals[0]], actions };
 });

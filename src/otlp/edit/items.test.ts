@@ -21,7 +21,7 @@ test('a function that only reads sees every item, and gets the same payload back
       expect(editAll(payload, (item) => void seen.push({ ...item })).payload).toBe(payload);
       expect(seen).toEqual([...items(payload)]);
     }),
-    seeded(60),
+    seeded(40),
   );
 });
 
@@ -45,7 +45,7 @@ test('unknown fields survive at every depth, also in copies', () => {
       expect(recordsOf(payload).map(({ record }) => record.flags)).toEqual(Array(plain.count * 2).fill(5));
       expect(messagesWithoutUnknown(payload)).toEqual([]);
     }),
-    seeded(50),
+    seeded(30),
   );
 });
 

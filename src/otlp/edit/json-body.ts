@@ -5,12 +5,14 @@ import type { AnyValue, KeyValue } from '../model.ts';
 import { MAX_VALUES, utf8Of } from './draft.ts';
 import type { Encoded } from './lossless.ts';
 
+/** An integer past 64 bits becomes a string, because a double would change its digits. */
 function wordValue(word: string): AnyValue {
   if (word === 'null') return {};
   if (word === 'true' || word === 'false') return { bool_value: word === 'true' };
-  const integer = /^-?\d{1,19}$/.test(word) ? BigInt(word) : undefined;
-  if (integer !== undefined && BigInt.asIntN(64, integer) === integer) return { int_value: integer };
-  return { double_value: Number(word) };
+  if (!/^-?\d+$/.test(word)) return { double_value: Number(word) };
+  const integer = word.length <= 20 ? BigInt(word) : undefined;
+  const fits = integer !== undefined && BigInt.asIntN(64, integer) === integer;
+  return fits ? { int_value: integer } : { string_value: word };
 }
 
 function parse(body: Encoded, bracket: Bracket): AnyValue | undefined {

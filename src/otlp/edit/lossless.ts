@@ -13,6 +13,9 @@ import { describe } from './plain.ts';
 /** Enumerable, so that a copy made by spreading keeps it. */
 const UNKNOWN = Symbol('unknown protobuf fields');
 
+/** A key, or a `string_value`. */
+const FIRST_STRING_TAG = 0x0a;
+
 type Fields = Record<string, unknown> & { [UNKNOWN]?: Uint8Array[] };
 
 /** A clean message that is moved without being read. It may stand wherever an object of its type may. */
@@ -33,7 +36,7 @@ export function readField(field: Field, bytes: Uint8Array, start: number, end: n
 /** Most messages are an attribute or a value with nothing unusual in it. Gives nothing for any other. */
 function readUsual(type: MessageType, bytes: Uint8Array, start: number, end: number): object | undefined {
   const at = new FieldReader(bytes, start, end);
-  if (!at.next() || at.number !== 1) return undefined;
+  if (!at.next() || bytes[start] !== FIRST_STRING_TAG) return undefined;
   if (type === AnyValue) return at.end === end ? { string_value: readString(bytes, at.start, end) } : undefined;
   if (type !== KeyValue || !at.next() || at.number !== VALUE || at.end !== end) return undefined;
   return { key: readKey(bytes, start, end), value: readMessage(AnyValue, bytes, at.start, end) };

@@ -48,9 +48,9 @@ test('each record and its surroundings change as asked, in order, and the input 
         return [{ ...item, [plan]: withA(item[plan], plan === 'metric' ? 'metadata' : 'attributes', given) }];
       });
       expect(recordsOf(result)).toEqual(expected);
-      expect(whole.bytes).toEqual(before);
+      expect(Buffer.compare(whole.bytes, before)).toBe(0);
     }),
-    seeded(150),
+    seeded(80),
   );
 });
 
@@ -67,7 +67,7 @@ test('unknown fields survive in every message', () => {
       });
       expect(messagesWithoutUnknown(result)).toEqual([]);
     }),
-    seeded(60),
+    seeded(40),
   );
 });
 

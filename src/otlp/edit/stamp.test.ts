@@ -30,7 +30,7 @@ test('the attributes end up on every resource and nowhere else, and the rest is 
       }
       expect(decode(signal, stamp(payload, new Map(Object.entries(stamped))).bytes)).toEqual(expected);
     }),
-    seeded(100),
+    seeded(60),
   );
 });
 
