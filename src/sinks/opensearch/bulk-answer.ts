@@ -5,18 +5,24 @@ import { type Failure, retry } from '../../pipeline/outcome.ts';
 import { type Answer, excerpt, jsonOf } from '../http-answer.ts';
 
 /** Asks for no more than is read here. */
-export const BULK_QUERY = 'filter_path=errors,items.*.status,items.*.error.type,items.*.error.reason';
+export const BULK_QUERY =
+  'filter_path=errors,items.*.status,items.*.error.type,items.*.error.reason,items.*.error.caused_by.reason';
 
 interface ItemResult {
   readonly status?: number;
-  readonly error?: { readonly type?: string; readonly reason?: string };
+  readonly error?: {
+    readonly type?: string;
+    readonly reason?: string;
+    readonly caused_by?: { readonly reason?: string };
+  };
 }
 
 /** Errors with status 400 that are about the cluster or our settings, and would meet any document alike. */
 const CLUSTER_FAULT =
   /^(?:invalid_index_name|index_closed|validation|index_creation)_exception|^illegal_argument_exception: (?:no write index|pipeline with id|Validation Failed)/;
 
-const described = ({ error }: ItemResult): string => `${error?.type ?? 'no error given'}: ${error?.reason ?? ''}`;
+const described = ({ error }: ItemResult): string =>
+  [error?.type ?? 'no error given', error?.reason, error?.caused_by?.reason].filter(Boolean).join(': ');
 
 const isStored = ({ status = 0 }: ItemResult): boolean => status >= 200 && status < 300;
 

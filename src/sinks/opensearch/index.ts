@@ -43,7 +43,7 @@ const spec = z
     if (aws && username !== undefined) invalid(context, 'does not go with username; choose one', ['aws']);
   });
 
-/** With the room that is allowed for each item's error, it bounds the answer. */
+/** These bound the answer, in which an item's error and its cause may each quote the document. */
 const MAX_ITEMS = 5000;
 const ERROR_BYTES = 1024;
 
@@ -66,7 +66,7 @@ export default sink({
       timeoutMs: spec.timeout,
       // A refused document is an item inside a 200. A 400 for the whole request is about the request, which is ours.
       rejects: [],
-      maxAnswerBytes: maxBytes + MAX_ITEMS * ERROR_BYTES,
+      maxAnswerBytes: 2 * maxBytes + MAX_ITEMS * ERROR_BYTES,
       pack: (payload) =>
         packTexts(
           bulkItems(payload, indexName(spec.index, payload.signal, new Date())),

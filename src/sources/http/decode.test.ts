@@ -103,6 +103,10 @@ describe('a body', () => {
     expect(read(`${lines.join('\r\n')}\n\n${a}`, 'text').bodies).toEqual([...lines, 'a']);
   });
 
+  it('of text may end its lines in CR alone, and hold a stray zero byte', () => {
+    expect(read('one\0\rtwo\r', 'text').bodies).toEqual(['one\0', 'two']);
+  });
+
   it('has its broken UTF-8 repaired', () => {
     for (const line of ['caf\xe9', '{"message":"caf\xe9"}']) {
       const { bodies, warnings } = read(Buffer.from(line, 'latin1'), 'unknown');
@@ -129,6 +133,7 @@ describe('a body', () => {
     ['a broken array', `[\n${a},\n${b}\n`, /at byte 35: expected ',' or '\]'/],
     ['a broken indented object', `{\n"list": [\n${a}\n],\n}`, /expected a string/],
     ['text that is labelled JSON', 'hello\nworld', /at byte 0/],
+    ['an indented array below a comment', '// exported\n[\n{\n"tags": [\n"a"\n]\n}\n]', /at byte 0/],
     ['only numbers', '[1,2]', /neither an object nor a string/],
     ['compressed and not labelled so', Uint8Array.of(0x1f, 0x8b, 8, 0, 0), /Content-Encoding/],
     ['broken in a thousand lines', `${a}\n${'{x}\n'.repeat(1000)}`, /1000 lines are broken/],

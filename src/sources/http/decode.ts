@@ -2,6 +2,7 @@
  * Tells a JSON document, NDJSON and text apart. A body is first read as JSON from end to end, which is all that a
  * sound one needs. If that fails it is read again line by line, so that a bad line costs only itself.
  */
+import { isUtf8 } from 'node:buffer';
 import type { Decoded } from '../../otlp/decoded.ts';
 import { ARRAY, END, JsonReader, OBJECT, STRING, utf8Text } from '../../otlp/json/reader.ts';
 import { Malformed } from '../../otlp/limits.ts';
@@ -16,14 +17,14 @@ const CARRIAGE_RETURN = 0x0d;
 /** A line that fails to parse costs as much as dozens that do not. */
 const MAX_BROKEN_LINES = 1000;
 
-/** How much of a body is looked at for a zero byte, which no text has and compressed data soon does. */
+/** How much of a body's start tells what kind it is. */
 const SNIFFED_BYTES = 64;
 
 /** Throws `Malformed` or `TooLarge`. `nowMs` becomes each record's observed time. */
 export function decodeLogs(body: Uint8Array, declared: Declared, nowMs: number): Decoded {
   const text = utf8Text(body);
-  if (text.subarray(0, SNIFFED_BYTES).includes(0)) {
-    throw new Malformed('the body is binary, not JSON or text; if it is compressed, set Content-Encoding');
+  if (isBinary(text)) {
+    throw new Malformed('the body is binary, not JSON or UTF-8 text; if it is compressed, set Content-Encoding');
   }
   const looksLikeJson = opensJson(new JsonReader(text));
   const strict = declared === 'json' || (declared === 'unknown' && looksLikeJson);
@@ -39,6 +40,12 @@ export function decodeLogs(body: Uint8Array, declared: Declared, nowMs: number):
   readLines(records, strict);
   if (strict && failure && records.count === 0) throw failure;
   return records.finish();
+}
+
+/** Compressed data soon has a zero byte, and UTF-16 without its mark begins with one. A stray one in text is text. */
+function isBinary(text: Uint8Array): boolean {
+  const zero = text.subarray(0, SNIFFED_BYTES).indexOf(0);
+  return zero >= 0 && (zero < 2 || !isUtf8(text));
 }
 
 function readable(decoded: Decoded): Decoded {
@@ -71,15 +78,16 @@ const isOneDocument = (text: Uint8Array): boolean =>
 function readLines(records: RecordWriter, strict: boolean): void {
   const { json } = records;
   const { bytes } = json;
+  const lineEnd = bytes.includes(LINE_FEED) ? LINE_FEED : CARRIAGE_RETURN;
   let broken = 0;
   for (let line = 1, start = 0, next = 0; start < bytes.length; line++, start = next) {
-    next = bytes.indexOf(LINE_FEED, start) + 1 || bytes.length + 1;
+    next = bytes.indexOf(lineEnd, start) + 1 || bytes.length + 1;
     const end = bytes[next - 2] === CARRIAGE_RETURN && next - 2 >= start ? next - 2 : next - 1;
     json.at = start;
     json.end = end;
     const first = json.peek();
     if (first === END) continue;
-    const mayBeJson = strict ? first === OBJECT || first === ARRAY || first === STRING : first === OBJECT;
+    const mayBeJson = first === OBJECT || (strict && first === ARRAY);
     const tried = mayBeJson && broken < MAX_BROKEN_LINES;
     const failure = tried ? attempt(records, strict) : undefined;
     if (tried && !failure) continue;
