@@ -155,6 +155,11 @@ describe('a body without records', () => {
     });
   });
 
+  it('is not taken for a span when it is a metric whose name is as long as a trace id', () => {
+    const empty = encode('metrics', metrics([{ name: 'sixteen.letters.', gauge: {} }]));
+    expect(read(empty, 'metrics')).toMatchObject({ unreadable: 0, warnings: [] });
+  });
+
   it('is warned about when it holds only unknown fields, and not when it is empty', () => {
     expect(read(UNKNOWN).warnings).toEqual(['the body holds only unknown fields, and no records']);
     expect(read(new Uint8Array(0)).warnings).toEqual([]);

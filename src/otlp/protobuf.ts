@@ -15,11 +15,14 @@ export function decodeProtobuf(signal: Signal, body: Uint8Array): Decoded {
     const { clean, records } = scan(ROOT[signal], body);
     if (clean && records > 0)
       return { payload: Payload.trusted(signal, body, records), unreadable: 0, warnings: NO_WARNINGS };
-    const payload = clean ? Payload.trusted(signal, body, 0) : repair(signal, body, findings);
+    if (clean) {
+      if (body.length > 0 && !new FieldReader(body).find(1)) findings.warn(ONLY_UNKNOWN_FIELDS);
+      return findings.with(Payload.trusted(signal, body, 0));
+    }
+    const payload = repair(signal, body, findings);
     // Most of a span's fields are text or bytes, so repair can make spans of logs or metrics.
-    if (payload.count > 0) return (signal === 'traces' && otherSignal(signal, body)) || findings.with(payload);
-    if (body.length > 0 && !new FieldReader(body).find(1)) findings.warn(ONLY_UNKNOWN_FIELDS);
-    return otherSignal(signal, body) ?? findings.with(payload);
+    const doubtful = payload.count === 0 || signal === 'traces';
+    return (doubtful && otherSignal(signal, body)) || findings.with(payload);
   } catch (error) {
     const other = error instanceof Malformed ? otherSignal(signal, body) : undefined;
     if (other) return other;

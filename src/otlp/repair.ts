@@ -157,10 +157,14 @@ class Rebuild {
     if (this.records + this.findings.unreadable > MAX_RECORDS) throw tooManyRecords();
   }
 
-  /** A flaw that costs a metric is found before any of its points is written. */
+  /** Accounts for every point. A flaw that costs the metric is found before any of them is written. */
   private metric(field: Field, start: number, end: number): void {
+    const { findings } = this;
+    const due = this.records + findings.unreadable + scan(Metric, this.bytes, start, end).records;
     const flaw = this.attempt(field, start, end);
-    if (flaw) this.findings.leftOut(() => flaw.why, Math.max(1, scan(Metric, this.bytes, start, end).records));
+    const missing = due - this.records - findings.unreadable;
+    if (flaw) findings.leftOut(() => flaw.why, Math.max(1, missing));
+    else if (missing > 0) findings.leftOut(() => 'a metric holds two kinds of data, and the last was kept', missing);
   }
 
   private scalar(field: Field, tagStart: number, start: number, end: number): void {

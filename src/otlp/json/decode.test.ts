@@ -72,6 +72,11 @@ describe('repairs', () => {
     ).toHaveLength(1);
   });
 
+  it('counts the points that a second kind of data in their metric replaces', () => {
+    const metric = '{"gauge":{"dataPoints":[{},{}]},"sum":{"dataPoints":[{"asInt":1}]}}';
+    expect(read(metrics(metric), 'metrics')).toMatchObject({ records: [{ as_int: 1n }], unreadable: 2 });
+  });
+
   it('makes a double of a data point or exemplar past 64 bits', () => {
     const point = '{"asInt":"9223372036854775808","exemplars":[{"asInt":-1e21,"spanId":"0102030405060708"}]}';
     expect(read(metrics(`{"sum":{"dataPoints":[${point}]}}`), 'metrics')).toMatchObject({

@@ -8,17 +8,22 @@ import { Writer } from '../writer.ts';
 import { END, JsonReader, utf8Text } from './reader.ts';
 import { Transcoder } from './transcoder.ts';
 
-/** Bodies up to this size are written to one shared buffer and copied out, which is safe because decoding never yields. */
+/** Bodies up to this size are written to one buffer and copied out. Sharing it is safe: decoding never yields. */
 const SHARED_BYTES = 1024 * 1024;
 let shared: Writer | undefined;
+
+/** A buffer that an unusual body made grow is not kept. */
+function sharedWriter(): Writer {
+  if (shared === undefined || shared.bytes.length >= 2 * SHARED_BYTES) shared = new Writer(SHARED_BYTES);
+  shared.length = 0;
+  return shared;
+}
 
 /** Reads an OTLP/JSON export request from outside, in any spelling. Throws `Malformed` or `TooLarge`. */
 export function decodeJson(signal: Signal, body: Uint8Array): Decoded {
   const json = new JsonReader(utf8Text(body));
   const small = json.end <= SHARED_BYTES;
-  const out = small ? (shared ?? new Writer(SHARED_BYTES)) : new Writer(json.end);
-  out.length = 0;
-  if (small) shared = out;
+  const out = small ? sharedWriter() : new Writer(json.end);
   const transcoder = new Transcoder(json, out);
   if (json.peek() !== END) transcoder.request(signal);
 

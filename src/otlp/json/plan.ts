@@ -11,10 +11,10 @@ import {
   SIGNALS,
   type Signal,
 } from '../schema.ts';
-import { LENGTH, tagOf, wireTypeOf } from '../wire.ts';
+import { tagOf, wireTypeOf } from '../wire.ts';
 import type { JsonReader } from './reader.ts';
 
-/** How one value is read. */
+/** How one value is read. The first three are messages. */
 export const MESSAGE = 0;
 export const VALUE = 1;
 export const ATTRIBUTE = 2;
@@ -29,7 +29,6 @@ export interface Rule {
   readonly path: string;
   readonly action: number;
   readonly number: number;
-  /** Of one element, for a list of numbers. */
   readonly tag: number;
   /** Its place in the order of fields. The members of a oneof each have their own. */
   readonly bit: number;
@@ -125,7 +124,7 @@ function ruleOf(type: MessageType, field: Field, number = field.number): Rule {
     path: `${type.name}.${field.jsonName}`,
     action: actionOf(field),
     number,
-    tag: tagOf(number, field.message ? LENGTH : wireTypeOf(field)),
+    tag: tagOf(number, wireTypeOf(field)),
     bit: 1 << field.number,
     rivals: rivals.reduce((bits, rival) => bits | (1 << rival.number), 0),
     repeated: field.repeated,

@@ -9,6 +9,7 @@ import { ARRAY, type JsonReader, OBJECT, STRING } from './reader.ts';
 
 const TWO_31 = 2 ** 31;
 const TWO_32 = 2 ** 32;
+const BOOLEANS = ['false', 'true'];
 
 /** Where an integer goes when it is past 64 bits. */
 const AS_DOUBLE = new Map<Rule, Rule>([
@@ -140,8 +141,6 @@ export class ScalarWriter {
     return index >= 0;
   }
 }
-
-const BOOLEANS = ['false', 'true'];
 
 function putLongVarint(out: Writer, low: number, high: number): void {
   out.reserve(10);

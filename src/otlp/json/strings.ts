@@ -18,7 +18,7 @@ export const HEX = Int8Array.from({ length: 256 }, (_, byte) =>
   '0123456789abcdef'.indexOf(String.fromCharCode(byte).toLowerCase()),
 );
 
-/** Marks the top bit of the first byte in a word that is a quote, a backslash or not ASCII. Later marks mean nothing. */
+/** Marks the first byte in a word that is a quote, a backslash or not ASCII. Later marks mean nothing. */
 const special = (word: number): number =>
   (word | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & 0x80808080;
 
