@@ -5,7 +5,6 @@ export const SERVICE = 'service.name';
 export const ENVIRONMENT = 'deployment.environment.name';
 export const OLD_ENVIRONMENT = 'deployment.environment';
 export const VERSION = 'service.version';
-export const CONTAINER = 'container.id';
 export const LOG_SOURCE = 'datadog.log.source';
 
 /** The tags that have a resource attribute of their own. */
@@ -13,7 +12,7 @@ export const CONVENTIONS: ReadonlyMap<string, string> = new Map([
   ['service', SERVICE],
   ['env', ENVIRONMENT],
   ['version', VERSION],
-  ['container_id', CONTAINER],
+  ['container_id', 'container.id'],
   ['container_name', 'container.name'],
   ['image_name', 'container.image.name'],
   ['kube_cluster_name', 'k8s.cluster.name'],

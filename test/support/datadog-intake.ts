@@ -1,4 +1,6 @@
 /** A stand-in for Datadog's intakes, on loopback. It refuses what their published limits and the Agent's own forbid. */
+import { merge } from '../../src/pipeline/event.ts';
+import datadog from '../../src/sinks/datadog/index.ts';
 import { type Received, type Reply, startBackend } from './backend.ts';
 import { decodeAgent, LOGS, SERIES, SKETCHES, TRACES } from './datadog.ts';
 
@@ -38,10 +40,29 @@ export function judge(request: Received): Reply {
   return { status: 202, body: path === SERIES ? { errors: [] } : {} };
 }
 
+/** Sends through the sink, and gives the failure with what was counted under each reason. */
+async function send(url: string, payload, spec = {}) {
+  const counted = {};
+  const count = (reason, number) => {
+    if (number > 0) counted[reason] = (counted[reason] ?? 0) + number;
+  };
+  const notes = {};
+  const call = {
+    timeLeft: (ms) => ms,
+    drop: count,
+    leaveOut: count,
+    note: (name, number) => Object.assign(notes, { [name]: number }),
+    warn() {},
+  };
+  const sink = datadog.create(datadog.spec.parse({ url, api_key: API_KEY, timeout: '20s', ...spec }), {});
+  return { failure: await sink.send(merge([payload]), call), counted, notes };
+}
+
 export async function startIntake() {
   const backend = await startBackend(judge);
   return {
     ...backend,
+    send: (payload, spec?) => send(backend.url, payload, spec),
     /** Everything that was accepted at a path, in order. */
     content: (path: string) =>
       backend

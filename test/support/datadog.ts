@@ -1,6 +1,12 @@
 /** The Agent's messages through protobufjs, as the reference for Weir's own reading and writing of them. */
+
+import assert from 'node:assert/strict';
 import protobuf from 'protobufjs';
+import { scan } from '../../src/otlp/scan.ts';
+import { ROOT } from '../../src/otlp/schema.ts';
 import { dialect } from '../../src/sources/datadog-agent/dialect.ts';
+import { decode, flatten } from './oracle.ts';
+import { plainAttributes } from './telemetry.ts';
 
 /** A field is `number type`, with `[]` after the type for a list and `key>value` as the type of a map. */
 const MESSAGES = {
@@ -158,6 +164,24 @@ export function receive(pathAndQuery: string, body: Uint8Array | string | object
   const bytes = binary ? body : new TextEncoder().encode(typeof body === 'string' ? body : JSON.stringify(body));
   return dialect.open(dialect.routes[url.pathname], new Request(url, { headers })).decode(bytes)[0];
 }
+
+/** The records that a body becomes, with plain attributes. Every payload is checked against the scan on the way. */
+export function read(path, body, contentType?) {
+  const { payload, unreadable, warnings } = receive(path, body, contentType);
+  assert.deepEqual(scan(ROOT[payload.signal], payload.bytes), { clean: true, records: payload.count });
+  const records = flatten(decode(payload.signal, payload.bytes)).map(({ resource, metric, kind, record }) => ({
+    ...record,
+    metric,
+    metricKind: kind,
+    resource: plainAttributes(resource.attributes),
+    attributes: plainAttributes(record.attributes),
+  }));
+  return { records, unreadable, warnings };
+}
+
+export const series = (...list) => encodeAgent('SeriesPayload', { series: list });
+export const sketches = (...list) => encodeAgent('SketchPayload', { sketches: list });
+export const traces = (payload) => encodeAgent('TracePayload', payload);
 
 export const LOGS = '/api/v2/logs';
 export const SERIES = '/api/v2/series';

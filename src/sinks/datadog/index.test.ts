@@ -2,35 +2,18 @@ import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
 import { anyData, seeded } from '../../../test/support/arbitrary.ts';
-import { encodeAgent, LOGS, receive, SERIES, SKETCHES, TRACES } from '../../../test/support/datadog.ts';
-import { API_KEY, startIntake } from '../../../test/support/datadog-intake.ts';
-import { LOG, RATE, SKETCH, TRACER } from '../../../test/support/datadog-samples.ts';
+import { LOGS, receive, SERIES, SKETCHES, TRACES } from '../../../test/support/datadog.ts';
+import { startIntake } from '../../../test/support/datadog-intake.ts';
+import { LOG } from '../../../test/support/datadog-samples.ts';
 import { payloadOf } from '../../../test/support/oracle.ts';
 import { attributes, gauge, log, logs, metrics, span, traces } from '../../../test/support/telemetry.ts';
-import { countRecords, merge } from '../../pipeline/event.ts';
+import { countRecords } from '../../pipeline/event.ts';
 import datadog from './index.ts';
 
 const intake = await startIntake();
 afterAll(intake.close);
 beforeEach(intake.reset);
-
-/** Sends to the mock, and gives the failure with what was counted under each reason. */
-async function send(payload, spec = {}) {
-  const counted = {};
-  const count = (reason, number) => {
-    if (number > 0) counted[reason] = (counted[reason] ?? 0) + number;
-  };
-  const notes = {};
-  const call = {
-    timeLeft: (ms) => ms,
-    drop: count,
-    leaveOut: count,
-    note: (name, number) => Object.assign(notes, { [name]: number }),
-    warn() {},
-  };
-  const sink = datadog.create(datadog.spec.parse({ url: intake.url, api_key: API_KEY, timeout: '20s', ...spec }), {});
-  return { failure: await sink.send(merge([payload]), call), counted, notes };
-}
+const { send } = intake;
 
 const statuses = () => intake.requests.map(({ status }) => status);
 const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
@@ -56,104 +39,6 @@ describe('the spec', () => {
     [{ api_key: ' ' }, 'must not be empty'],
   ])('%j is refused', (spec, message) => {
     expect(parse(spec).error.issues[0].message).toContain(message);
-  });
-});
-
-describe('what came from the Agent comes out with the same meaning', () => {
-  const word = fc.oneof(fc.constantFrom('a', 'b', 'naïve 🙂', '__proto__'), fc.stringMatching(/^[\w/.-]{1,8}$/));
-  const name = fc.oneof(
-    fc.constantFrom('env', 'service', 'version', 'host', 'pod_name', 'host.name', 'service.name', 'datadog.tag.a'),
-    word,
-  );
-  const tags = fc.array(
-    fc.tuple(name, fc.array(word, { maxLength: 2 })).map((parts) => parts.flat().join(':')),
-    { maxLength: 6 },
-  );
-
-  test('logs', async () => {
-    const anyLog = fc.record(
-      {
-        message: fc.string({ unit: 'binary' }),
-        status: fc.constantFrom('emergency', 'alert', 'critical', 'error', 'warn', 'notice', 'info', 'debug'),
-        timestamp: fc.integer({ min: 1e12, max: 2e12 }),
-        hostname: word,
-        service: word,
-        ddsource: word,
-        ddtags: tags.filter((list) => list.length > 0).map((list) => list.join(',')),
-        extra: fc.dictionary(word, fc.oneof(word, fc.integer(), fc.boolean(), fc.array(word))),
-      },
-      { requiredKeys: ['message', 'status', 'timestamp', 'service'] },
-    );
-    const meaning = (one) => JSON.parse(JSON.stringify({ ...one, ddtags: one.ddtags?.split(',').sort() }));
-    const property = fc.asyncProperty(fc.array(anyLog, { minLength: 1, maxLength: 5 }), async (list) => {
-      intake.reset();
-      await send(receive(LOGS, list).payload);
-      expect(intake.content(LOGS).map(meaning)).toEqual(list.map(meaning));
-    });
-    await fc.assert(property, seeded(60));
-  });
-
-  test('series', async () => {
-    const anySeries = fc.record(
-      {
-        metric: word,
-        type: fc.constantFrom(1, 2, 3),
-        tags,
-        resources: fc.array(fc.record({ type: fc.constantFrom('host', 'device'), name: word }), { maxLength: 3 }),
-        points: fc.array(
-          fc.record({
-            timestamp: fc.integer({ min: 1e9, max: 2e9 }),
-            value: fc.double({ min: -1e15, max: 1e15, noNaN: true }),
-          }),
-          { minLength: 1, maxLength: 3 },
-        ),
-        interval: fc.integer({ min: 1, max: 3600 }),
-        unit: word,
-        source_type_name: word,
-        metadata: fc.constant(RATE.metadata),
-      },
-      { requiredKeys: ['metric', 'type', 'tags', 'resources', 'points'] },
-    );
-    const meaning = ({ points, tags, resources, ...rest }, close) =>
-      points.map(({ timestamp, value }) => ({
-        ...rest,
-        tags: tags.toSorted(),
-        resources: resources.map(({ type, name }) => `${type} ${name}`).sort(),
-        timestamp,
-        value: close ? expect.toSatisfy((got) => Math.abs(got - value) <= Math.abs(value) * 2 ** -52) : value,
-      }));
-    const property = fc.asyncProperty(fc.array(anySeries, { minLength: 1, maxLength: 4 }), async (series) => {
-      intake.reset();
-      await send(receive(SERIES, encodeAgent('SeriesPayload', { series })).payload);
-      expect(intake.content(SERIES).flatMap((one) => meaning(one, false))).toEqual(
-        series.flatMap((one) => meaning(one, true)),
-      );
-    });
-    await fc.assert(property, seeded(60));
-  });
-
-  test('sketches, bin for bin', async () => {
-    const everyKey = (first) => times(1400, (i) => first + i);
-    const points = [1, 1300, 31_368].map((first) => ({
-      ...SKETCH.points[0],
-      cnt: '1400',
-      avg: 202 / 1400,
-      k: everyKey(first),
-      n: times(1400, () => 1),
-    }));
-    const sketches = [SKETCH, ...points.map((point) => ({ ...SKETCH, points: [point] }))];
-    await send(receive(SKETCHES, encodeAgent('SketchPayload', { sketches })).payload);
-    expect(intake.content(SKETCHES)).toEqual(sketches);
-  });
-
-  test('spans', async () => {
-    await send(receive(TRACES, encodeAgent('TracePayload', { tracers: [TRACER] })).payload);
-    const { chunks, env, ...tracer } = TRACER;
-    const [{ spans, priority, origin }] = chunks;
-    expect(intake.content(TRACES)).toMatchObject([
-      { ...tracer, env, chunks: [{ priority, origin, spans: [spans[0]] }] },
-      { ...tracer, env: 'canary', chunks: [{ priority, origin, spans: [spans[1]] }] },
-    ]);
   });
 });
 

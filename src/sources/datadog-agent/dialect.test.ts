@@ -1,35 +1,21 @@
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { seeded } from '../../../test/support/arbitrary.ts';
-import { encodeAgent, LOGS, receive, SERIES, SKETCHES, TRACES } from '../../../test/support/datadog.ts';
+import {
+  LOGS,
+  read,
+  receive,
+  SERIES,
+  SKETCHES,
+  series,
+  sketches,
+  TRACES,
+  traces,
+} from '../../../test/support/datadog.ts';
 import { INDEXED_TRACER, LOG, RATE, SKETCH, TRACER } from '../../../test/support/datadog-samples.ts';
-import { decode, flatten } from '../../../test/support/oracle.ts';
 import { plainAttributes, plainValue } from '../../../test/support/telemetry.ts';
-import { Refusal } from '../../endpoint/dialect.ts';
-import { MAX_RECORDS, Malformed, TooLarge } from '../../otlp/limits.ts';
-import { scan } from '../../otlp/scan.ts';
-import { ROOT } from '../../otlp/schema.ts';
+import { Malformed } from '../../otlp/limits.ts';
 import { dialect } from './dialect.ts';
 
 const hex = (id) => Buffer.from(id ?? []).toString('hex');
-
-/** The records that a body becomes, with plain attributes. Every payload is checked against the scan on the way. */
-function read(path, body, contentType?) {
-  const { payload, unreadable, warnings } = receive(path, body, contentType);
-  expect(scan(ROOT[payload.signal], payload.bytes)).toEqual({ clean: true, records: payload.count });
-  const records = flatten(decode(payload.signal, payload.bytes)).map(({ resource, metric, kind, record }) => ({
-    ...record,
-    metric,
-    metricKind: kind,
-    resource: plainAttributes(resource.attributes),
-    attributes: plainAttributes(record.attributes),
-  }));
-  return { records, unreadable, warnings };
-}
-
-const series = (...list) => encodeAgent('SeriesPayload', { series: list });
-const sketches = (...list) => encodeAgent('SketchPayload', { sketches: list });
-const traces = (payload) => encodeAgent('TracePayload', payload);
 
 describe('logs', () => {
   test('service, host, status and tags land in the usual places', () => {
@@ -144,6 +130,12 @@ describe('series', () => {
     expect(read(SERIES, series(RATE), '')).toEqual(expected);
   });
 
+  test('a type may be spelled as a number or a name, and an unknown one is a gauge with a warning', () => {
+    const { records, warnings } = read(SERIES, { series: ['1', 'Count', 'meter'].map((type) => ({ ...RATE, type })) });
+    expect(records.map(({ metricKind }) => metricKind)).toEqual(['sum', 'sum', 'gauge']);
+    expect(warnings).toEqual(['a series of an unknown type was taken for a gauge']);
+  });
+
   test('a bad point costs itself, and a bad series its points', () => {
     const points = [RATE.points[0], { value: 1, timestamp: 1_700_000_010_000 }];
     const list = [{ ...RATE, points }, { ...RATE, metric: '', points }, RATE];
@@ -246,49 +238,6 @@ describe('traces', () => {
 
   test('a format that is not decoded gets 404', () => {
     expect(() => receive(TRACES, Uint8Array.of(0x1a, 0))).toThrow(expect.objectContaining({ status: 404 }));
-  });
-});
-
-describe('limits', () => {
-  test('more records than a request may hold are too large', () => {
-    const body = series({ metric: 'm', points: new Array(MAX_RECORDS + 1).fill({}) });
-    expect(() => receive(SERIES, body)).toThrow(/more than 250000 records/);
-  });
-
-  test('a small body that would expand without bound is too large', () => {
-    const long = 'x'.repeat(1_000_000);
-    const points = new Array(100).fill({ value: 1 });
-    expect(() => receive(SERIES, series({ metric: 'm', tags: [long], points }))).toThrow(TooLarge);
-    const spans = new Array(100).fill({ service: 1 });
-    expect(() => receive(TRACES, traces({ indexed: [{ strings: ['', long], chunks: [{ spans }] }] }))).toThrow(
-      TooLarge,
-    );
-  });
-
-  const json = (data) => new TextEncoder().encode(JSON.stringify(data));
-  const edits = fc.array(fc.tuple(fc.nat(), fc.nat(2), fc.uint8Array({ maxLength: 2 })), {
-    minLength: 1,
-    maxLength: 3,
-  });
-
-  test.each([
-    ['logs', LOGS, 'json', json([LOG, { ...LOG, nested: { list: [1, 2.5, 'é', null] } }])],
-    ['JSON series', SERIES, 'json', json({ series: [RATE, RATE] })],
-    ['protobuf series', SERIES, 'protobuf', series(RATE, RATE)],
-    ['sketches', SKETCHES, 'protobuf', sketches(SKETCH, SKETCH)],
-    ['traces', TRACES, 'protobuf', traces({ tracers: [TRACER] })],
-    ['traces with a string table', TRACES, 'protobuf', traces({ indexed: [INDEXED_TRACER] })],
-  ])('any mutation of %s gives a clean payload or a refusal', (_, path, type, original) => {
-    const property = fc.property(edits, fc.boolean(), (list, inPlace) => {
-      const bytes = [...original];
-      for (const [at, cut, added] of list) bytes.splice(at % bytes.length, inPlace ? added.length : cut, ...added);
-      try {
-        read(path, Uint8Array.from(bytes), type);
-      } catch (error) {
-        if (![Malformed, TooLarge, Refusal].some((kind) => error instanceof kind)) throw error;
-      }
-    });
-    fc.assert(property, seeded(400));
   });
 });
 

@@ -17,7 +17,7 @@ interface DataRoute extends Route {
   readonly protobuf?: Read;
 }
 
-/** The Agent checks its key here, at start-up and then every hour. */
+/** The Agent checks its key here, at start-up and from time to time. */
 const VALIDATE = { signal: '', methods: ['GET'] } as const;
 
 type AgentRoute = DataRoute | typeof VALIDATE;

@@ -1,6 +1,6 @@
 /** What series and sketches have in common, and what a series becomes whichever way it was encoded. */
 import { METRIC_METADATA, ORIGIN } from '../../datadog/fields.ts';
-import { DELTA, HOST, METADATA, RESOURCE_PREFIX } from '../../datadog/names.ts';
+import { DELTA, HOST, METADATA, RESOURCE_PREFIX, SERIES_TYPES } from '../../datadog/names.ts';
 import type { Message } from './message.ts';
 import { type Attributes, listOf, type Output, setText, Unreadable } from './output.ts';
 import { append, placeTags } from './tags.ts';
@@ -72,6 +72,7 @@ export function addSeries(
   const { name, type, interval, unit, origin: metadata } = series;
   if (!(interval >= 0 && interval < MAX_SECONDS)) throw new Unreadable('an interval is not a number of seconds');
   const attributes = enterMetric(output, series);
+  if (!SERIES_TYPES.includes(type)) output.findings.warn('a series of an unknown type was taken for a gauge');
   const factor = type === 'rate' && interval > 0 ? interval : undefined;
   const summed = type === 'count' || factor !== undefined;
   if (type === 'rate') setText(metadata, METADATA.type, type);

@@ -44,7 +44,9 @@ function readSeries(series: JsonObject, output: Output): void {
 
 function describe(series: JsonObject): Series {
   const field = (key: string): string => text(series.get(key), key);
-  const type = series.get('type');
+  const type = String(series.get('type') ?? '')
+    .trim()
+    .toLowerCase();
   const origin = object(object(series.get('metadata'), 'metadata').get('origin'), 'origin');
   const resources = list(series.get('resources'), 'resources')
     .map((resource) => object(resource, 'resources'))
@@ -53,7 +55,7 @@ function describe(series: JsonObject): Series {
     name: field('metric'),
     tags: list(series.get('tags'), 'tags').map((tag) => text(tag, 'tags')),
     resources: [['host', field('host')], ['device', field('device')], ...resources],
-    type: typeof type === 'bigint' ? (SERIES_TYPES[Number(type)] ?? '') : field('type'),
+    type: SERIES_TYPES[Number(type)] ?? type,
     interval: Math.round(number(series.get('interval') ?? 0, 'interval')),
     unit: field('unit'),
     sourceType: field('source_type_name'),

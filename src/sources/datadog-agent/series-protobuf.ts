@@ -36,7 +36,7 @@ const describe = (series: Message): Series => ({
   name: series.string(SERIES.metric),
   tags: series.strings(SERIES.tags),
   resources: series.messages(SERIES.resources, (one) => [one.string(RESOURCE.type), one.string(RESOURCE.name)]),
-  type: SERIES_TYPES[series.uint32(SERIES.type)] ?? '',
+  type: SERIES_TYPES[series.uint32(SERIES.type)] ?? 'unknown',
   interval: Number(series.int64(SERIES.interval)),
   unit: series.string(SERIES.unit),
   sourceType: series.string(SERIES.sourceType),
