@@ -4,7 +4,8 @@ interface PlatformProperties extends Geo {
   readonly country?: string;
 }
 
-const CREDENTIAL = /auth|cookie|key|token|secret|password|credential|signature|jwt|^cf-access-/;
+const CREDENTIAL =
+  /authorization|cookie|api-?key|token|secret|password|credential|signature|jwt|^cf-access-|(^|-)auth(-|$)/;
 
 /** `request`, as expressions see it. Nothing is read before it is asked for. */
 export class Client implements RequestInfo {

@@ -81,6 +81,8 @@ export const endpointSpec = (defaultPath: string) =>
       rate_limit: oneOrMany(limit('ip')).default([]).describe('One limit or a list, applied before the body is read.'),
     })
     .superRefine(({ keys = [], rate_limit }, context) => {
+      // A field that is at fault is still as it was written.
+      if (context.issues.length > 0) return;
       for (const [i, entry] of keys.entries()) {
         const first = keys.findIndex((other) => other.key === entry.key);
         if (first < i) invalid(context, `this is the same secret as keys[${first}]`, ['keys', i, 'key']);
