@@ -2,6 +2,7 @@
 import type { RequestInfo } from '../cel/request.ts';
 import { Payload } from '../otlp/payload.ts';
 import type { Signal } from '../otlp/schema.ts';
+import { concat } from '../otlp/writer.ts';
 import type { Event } from '../pipeline/event.ts';
 import type { Outcome } from '../pipeline/outcome.ts';
 import { chunkReader } from '../pipeline/read-stream.ts';
@@ -83,14 +84,7 @@ export function pack(manifest: Manifest, events: readonly Event[]): RequestInit 
   for (const event of events) for (const { bytes } of event) parts.push(bytes);
   const length = parts.reduce((sum, part) => sum + part.length, 0);
   const headers = { [LENGTH_HEADER]: String(length) };
-  if (length >= STREAM_FROM) return { method: 'POST', headers, body: streamOf(parts) };
-  const body = new Uint8Array(length);
-  let at = 0;
-  for (const part of parts) {
-    body.set(part, at);
-    at += part.length;
-  }
-  return { method: 'POST', headers, body };
+  return { method: 'POST', headers, body: length < STREAM_FROM ? concat(parts) : streamOf(parts) };
 }
 
 function streamOf(parts: Uint8Array[]): ReadableStream<Uint8Array> {

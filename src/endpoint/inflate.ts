@@ -1,13 +1,12 @@
+import { concat } from '../otlp/writer.ts';
 import { messageOf } from '../pipeline/outcome.ts';
 import { shorten } from '../pipeline/text.ts';
 import { bodyTooLarge } from './body.ts';
 import { Refusal } from './dialect.ts';
 
-type Options = { maxOutputLength: number; chunkSize: number; params?: Record<number, number> };
-type Zlib = Record<
-  'gunzipSync' | 'inflateSync' | 'inflateRawSync' | 'zstdDecompressSync',
-  (body: Uint8Array, options: Options) => Uint8Array
->;
+type Options = { maxOutputLength: number; chunkSize: number; info: true; params?: Record<number, number> };
+type Inflate = (body: Uint8Array, options: Options) => { buffer: Uint8Array; engine: { bytesWritten: number } };
+type Zlib = Record<'gunzipSync' | 'inflateSync' | 'inflateRawSync' | 'zstdDecompressSync', Inflate>;
 
 export type Encoding = 'gzip' | 'deflate' | 'zstd';
 
@@ -22,6 +21,8 @@ const NAMES = new Map<string, Encoding>([
 
 /** A zstd frame names the window that it needs. 32 MiB is more than any body, and less than the isolate has. */
 const ZSTD_PARAMS = { 100: 25 };
+
+const MAX_STREAMS = 256;
 
 /** Throws a 415 for one that cannot be read. */
 export function encodingOf(request: Request): Encoding | undefined {
@@ -51,18 +52,31 @@ export async function inflater(): Promise<(body: Uint8Array, encoding: Encoding,
   return inflate;
 }
 
+/** zlib stops at the end of a stream and ignores what follows, which would lose those records behind a 200. */
 function inflate(body: Uint8Array, encoding: Encoding, limit: number): Uint8Array {
-  const { gunzipSync, inflateSync, inflateRawSync, zstdDecompressSync } = zlib as Zlib;
-  const options: Options = { maxOutputLength: limit, chunkSize: 64 * 1024 };
+  const parts: Uint8Array[] = [];
+  let length = 0;
   try {
-    let result: Uint8Array;
-    if (encoding === 'zstd') result = zstdDecompressSync(body, { ...options, params: ZSTD_PARAMS });
-    else
-      result = (encoding === 'gzip' ? gunzipSync : hasZlibHeader(body) ? inflateSync : inflateRawSync)(body, options);
-    return new Uint8Array(result.buffer, result.byteOffset, result.length);
+    for (let rest = body; rest.some((byte) => byte !== 0); ) {
+      if (parts.length === MAX_STREAMS) throw new Error(`it has more than ${MAX_STREAMS} frames`);
+      const options: Options = { maxOutputLength: Math.max(1, limit - length), chunkSize: 64 * 1024, info: true };
+      const { buffer, engine } = inflateOne(rest, encoding, options);
+      parts.push(buffer);
+      length += buffer.length;
+      rest = rest.subarray(engine.bytesWritten);
+    }
   } catch (error) {
-    if (error instanceof RangeError || /memory limit/i.test(messageOf(error)))
-      throw bodyTooLarge(limit, ' once decompressed');
-    throw new Refusal(400, `the body is not valid ${encoding}: ${messageOf(error)}`);
+    const tooLarge = error instanceof RangeError || /memory limit/i.test(messageOf(error));
+    if (!tooLarge) throw new Refusal(400, `the body is not valid ${encoding}: ${messageOf(error)}`);
+    length = Number.POSITIVE_INFINITY;
   }
+  if (length > limit) throw bodyTooLarge(limit, ' once decompressed');
+  if (parts.length === 0) throw new Refusal(400, `the body is not valid ${encoding}: it holds only zeros`);
+  return parts.length === 1 ? new Uint8Array(parts[0].buffer, parts[0].byteOffset, length) : concat(parts);
+}
+
+function inflateOne(body: Uint8Array, encoding: Encoding, options: Options): ReturnType<Inflate> {
+  const { gunzipSync, inflateSync, inflateRawSync, zstdDecompressSync } = zlib as Zlib;
+  if (encoding === 'zstd') return zstdDecompressSync(body, { ...options, params: ZSTD_PARAMS });
+  return (encoding === 'gzip' ? gunzipSync : hasZlibHeader(body) ? inflateSync : inflateRawSync)(body, options);
 }

@@ -2,6 +2,7 @@ import { Cursor } from './cursor.ts';
 import { indexRecords, type RecordIndex } from './record-index.ts';
 import type { Signal } from './schema.ts';
 import { SpliceSize, splice } from './splice.ts';
+import { concat } from './writer.ts';
 
 /** Record positions within one payload, ascending and without repeats. */
 export type Positions = Uint32Array;
@@ -30,14 +31,8 @@ export class Payload {
   /** The resources of several payloads of one signal, one after another. */
   static concat(payloads: readonly Payload[]): Payload {
     if (payloads.length === 1) return payloads[0];
-    const bytes = new Uint8Array(payloads.reduce((sum, payload) => sum + payload.bytes.length, 0));
-    let at = 0;
-    let count = 0;
-    for (const payload of payloads) {
-      bytes.set(payload.bytes, at);
-      at += payload.bytes.length;
-      count += payload.count;
-    }
+    const bytes = concat(payloads.map((payload) => payload.bytes));
+    const count = payloads.reduce((sum, payload) => sum + payload.count, 0);
     return Payload.trusted(payloads[0].signal, bytes, count);
   }
 

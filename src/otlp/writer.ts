@@ -143,6 +143,16 @@ export class Writer {
   }
 }
 
+export function concat(parts: readonly Uint8Array[]): Uint8Array {
+  const whole = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
+  let at = 0;
+  for (const part of parts) {
+    whole.set(part, at);
+    at += part.length;
+  }
+  return whole;
+}
+
 function putVarint(bytes: Uint8Array, start: number, value: number): number {
   let at = start;
   let rest = value >>> 0;

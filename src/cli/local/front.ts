@@ -2,20 +2,47 @@
  * What clients connect to locally. It stands in for Cloudflare's edge: it states the client's address, and turns a
  * client's close into the TCP reset that workerd needs to notice it. It holds requests while workerd is replaced.
  */
-import { Agent, createServer, type IncomingMessage, request, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import {
+  Agent,
+  type ClientRequestArgs,
+  createServer,
+  type IncomingMessage,
+  request,
+  type ServerResponse,
+} from 'node:http';
+import { type AddressInfo, Socket } from 'node:net';
 
 /** Headers that belong to one connection, or that only the platform may set. */
 const NOT_PASSED_ON = /^(connection|keep-alive|upgrade|te|expect|proxy-.*|cf-.*|mf-.*)$/;
 
+/** Below workerd's own limit of 5 s, so that no request is written to a connection that it is closing. */
 const IDLE_MS = 4000;
+
+/** When workerd answers without reading a body larger than this, it closes the connection unannounced. */
+const LARGE_BYTES = 32 * 1024;
+
+/** An early answer must still be read after workerd has closed, so a failed write does not end the connection. */
+class PatientSocket extends Socket {
+  override _write(chunk: unknown, encoding: BufferEncoding, done: () => void): void {
+    super._write(chunk, encoding, () => done());
+  }
+
+  override _writev(chunks: { chunk: unknown; encoding: BufferEncoding }[], done: () => void): void {
+    super._writev?.(chunks, () => done());
+  }
+}
+
+class WorkerdAgent extends Agent {
+  override createConnection({ port }: ClientRequestArgs): Socket {
+    return new PatientSocket().setNoDelay().connect(Number(port), '127.0.0.1');
+  }
+}
 
 export class Front {
   private readonly server = createServer({ keepAliveTimeout: 75_000 }, (incoming, outgoing) =>
     this.accept(incoming, outgoing),
   );
-  // Below workerd's own limit of 5 s, so that no request is written to a connection that it is closing.
-  private readonly agent = new Agent({ keepAlive: true, timeout: IDLE_MS });
+  private readonly agent = new WorkerdAgent({ keepAlive: true, timeout: IDLE_MS });
   private target: number | undefined;
   private held: (() => void)[] = [];
   private active = 0;
@@ -71,10 +98,13 @@ export class Front {
       path: incoming.url,
       headers,
     });
+    const large = Number(headers['content-length']) > LARGE_BYTES || 'transfer-encoding' in headers;
+    if (large) upstream.flushHeaders();
     let answered = false;
     this.active++;
     upstream.on('response', (response) => {
       answered = true;
+      if (large && response.statusCode !== 200) upstream.shouldKeepAlive = false;
       const { connection: _connection, 'transfer-encoding': _encoding, ...rest } = response.headers;
       outgoing.writeHead(response.statusCode ?? 503, rest);
       response.on('error', () => outgoing.destroy()).pipe(outgoing);
