@@ -38,7 +38,8 @@ export function check(source: string, place: Place): Checked {
     const variables = new Set(
       [...plan.free].filter((name) => isVariable(name, place)).map((name) => name.args as string),
     );
-    for (const node of plan.nodes) prepare(node, plan, text);
+    const negated = new Set(plan.nodes.filter((node) => node.op === '-_').flatMap(operandsOf));
+    for (const node of plan.nodes) prepare(node, plan, negated.has(node));
     const { error } = run.check();
     if (error) throw error;
     return { root, plan, variables, run };
@@ -54,17 +55,18 @@ function isVariable({ args, start }: Node, { variables, advise }: Place): boolea
   const available = `the variables here are ${variables.join(', ')}`;
   if (!variable) {
     if (environment().hasVariable(name)) return false;
-    throw new Mistake(`unknown variable '${name}'`, start, didYouMean(name, variables) ?? available);
+    const holder = variables.find((one) => VARIABLES.get(one)?.locate && VARIABLES.get(one)?.message?.byName.has(name));
+    const advice = holder ? `did you mean '${holder}.${name}'?` : didYouMean(name, variables);
+    throw new Mistake(`unknown variable '${name}'`, start, advice ?? available);
   }
   if (!variables.includes(name)) throw new Mistake(`'${name}' is not available`, start, advise?.(name) ?? available);
   declareVariable(name, variable);
   return true;
 }
 
-function prepare(node: Node, plan: Plan, text: string): void {
+function prepare(node: Node, plan: Plan, negated: boolean): void {
   if (node.op === 'call' || node.op === 'rcall') prepareCall(node, plan);
   else if (node.op === 'value' && typeof node.args === 'bigint') {
-    const negated = /-\s*$/.test(text.slice(0, node.start));
     if (node.args - (negated ? 1n : 0n) >= 2n ** 63n) throw new Mistake('the integer is too large', node.start);
   }
   const stricter = TYPE_RULES[node.op];

@@ -5,12 +5,12 @@ import { fail } from './error.ts';
 import type { RequestInfo } from './request.ts';
 
 /**
- * The budget is counted in steps. A step is one element visited, one character searched by a regular expression, or
+ * The budget is counted in steps. A step is about one element handled, one character searched by a regular expression, or
  * `BYTES_PER_STEP` bytes compared or copied. An expression is granted a base, and for each of its parts a share for
  * every byte and record of the payload, which is more than a part that reads its input once can spend.
  */
-const BASE_STEPS = 250_000;
-const STEPS_PER_BYTE = 0.5;
+const BASE_STEPS = 500_000;
+export const STEPS_PER_BYTE = 0.5;
 const STEPS_PER_RECORD = 16;
 export const BYTES_PER_STEP = 16;
 
@@ -37,10 +37,23 @@ export interface Memo {
 const MAX_PREPARED = 4;
 const NO_BYTES: Uint8Array = new Uint8Array(0);
 
+const cursorNumbers = new WeakMap<Cursor, number>();
+let cursorCount = 0;
+
+function numberOf(cursor: Cursor): number {
+  const known = cursorNumbers.get(cursor);
+  if (known !== undefined) return known;
+  cursorCount = (cursorCount + 1) | 0;
+  cursorNumbers.set(cursor, cursorCount);
+  return cursorCount;
+}
+
 /** The state of one expression on one payload. Whatever is derived from the payload is held here and nowhere else. */
 export class Frame {
   bytes = NO_BYTES;
   cursor = undefined as unknown as Cursor;
+  /** The same in every frame that follows this cursor, and in no other. */
+  cursorNumber = 0;
   /** Where the range that was located last ends. */
   end = 0;
   memos: (Memo | undefined)[] | undefined = undefined;
@@ -57,6 +70,7 @@ export class Frame {
   follow(cursor: Cursor): void {
     if (this.bytes !== cursor.bytes) this.memos = undefined;
     this.cursor = cursor;
+    this.cursorNumber = numberOf(cursor);
     this.bytes = cursor.bytes;
   }
 

@@ -14,7 +14,6 @@ import { addTimes, isTime } from './time.ts';
 import { VARIABLES } from './variables.ts';
 import { View } from './views.ts';
 
-const STEPS_PER_TURN = 2;
 const STEPS_PER_FAILURE = 16;
 
 const OPERATORS: Partial<Record<ast.Node['op'], (left: unknown, right: unknown) => unknown>> = {
@@ -83,10 +82,10 @@ function forgetting(evaluate: ast.Evaluate, inner: ast.Scope): ast.Evaluate {
 function meter(step: ast.Node, loop: Loop): void {
   const evaluate = ast.evaluationOf(step);
   step.evaluate = (evaluator, node, scope) => {
-    running().spend(STEPS_PER_TURN);
     const element = scope.iterValue;
     if (element instanceof View) loop.enter(element.start, element.end);
     else loop.enter(0, 0);
+    running().spend(loop.cost(loop.end - loop.start));
     try {
       return evaluate(evaluator, node, scope);
     } catch (error) {

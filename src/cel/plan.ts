@@ -5,8 +5,11 @@
  */
 import { calleeOf, comprehensionOf, type Node, operandsOf } from './ast.ts';
 import { Mistake } from './error.ts';
-import { BYTES_PER_STEP, type Demands, type Frame, type Memo } from './frame.ts';
+import { BYTES_PER_STEP, type Demands, type Frame, type Memo, STEPS_PER_BYTE } from './frame.ts';
 import { LEVEL, VARIABLES } from './variables.ts';
+
+const FRAMING_BYTES = 2;
+const SHORT_ELEMENT = 16;
 
 /** A loop's current element. These are plain numbers, so one object serves every evaluation. */
 export class Loop {
@@ -14,11 +17,23 @@ export class Loop {
   end = 0;
   /** Differs from one element to the next. */
   turn = 0;
+  /** The number of parts in its body. */
+  weight = 0;
+  /** While a loop over literals is being compiled once for each of them: the one whose turn it is. */
+  literal: string | undefined = undefined;
 
   constructor(
     readonly level: number,
     readonly outer: Loop | undefined,
   ) {}
+
+  /**
+   * What a turn on an element of this many bytes costs: a quarter of what the element adds to the budget, up to the
+   * size of a short attribute. A loop that visits elements again and again so runs out after a few passes' worth.
+   */
+  cost(bytes: number): number {
+    return Math.ceil((this.weight * Math.min(bytes + FRAMING_BYTES, SHORT_ELEMENT) * STEPS_PER_BYTE) / 4);
+  }
 
   enter(start: number, end: number): void {
     this.start = start;
@@ -44,6 +59,8 @@ interface Facts {
 
 const MAX_LEVEL = 30;
 const MAX_HEIGHT = 500;
+/** Loops over literals that multiply to more than this are granted no more. */
+const MAX_REPEATS = 10_000;
 
 export class Plan implements Demands {
   weight = 0;
@@ -83,12 +100,14 @@ export class Plan implements Demands {
       const inner = new Map(locals).set(name.args as string, { levels: 1 << loop.level, loop });
       const before = this.weight;
       levels = this.visit(range, locals, within, times);
-      const repeats = levels === 1 << LEVEL.constant ? this.weight - before : times;
+      const repeats = levels === 1 << LEVEL.constant ? Math.min(this.weight - before, MAX_REPEATS) : times;
+      const outside = this.weight;
       for (const part of body) levels |= this.visit(part, inner, loop, repeats) & ~(1 << loop.level);
+      loop.weight = (this.weight - outside) / repeats;
       for (const part of body) this.settle(part, loop.level);
     } else if (calleeOf(node) === 'bind' && node.meta.macro) {
       const [namespace, name, value, body] = operands;
-      levels = this.visit(namespace, locals, within, 0) | this.visit(value, locals, within, times);
+      levels = this.visit(namespace, locals, within, times) | this.visit(value, locals, within, times);
       levels |= this.visit(body, new Map(locals).set(name.args as string, { levels }), within, times);
     } else {
       for (const operand of operands) levels |= this.visit(operand, locals, within, times);
@@ -110,6 +129,12 @@ export class Plan implements Demands {
   private settle(node: Node, pace: number): void {
     const facts = this.facts.get(node);
     if (facts) facts.steady = facts.level < pace && node.op !== 'value';
+  }
+
+  /** The string that a node is known to be at load. */
+  literalOf(node: Node | undefined): string | undefined {
+    if (node?.op === 'id') return this.loops.get(node)?.literal;
+    return node?.op === 'value' && typeof node.args === 'string' ? node.args : undefined;
   }
 
   /** `compute`, made to run only when its result can have changed, if the node is steady. */

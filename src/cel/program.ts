@@ -20,7 +20,7 @@ export interface Program<T> {
 
 function nameOf({ kind, name }: Type): string {
   if (name === TIMESTAMP || name === DURATION) return name === TIMESTAMP ? 'timestamp' : 'duration';
-  return kind === 'primitive' || kind === 'message' ? name : kind === 'param' ? 'dyn' : kind;
+  return kind === 'primitive' || kind === 'message' ? name : kind;
 }
 
 export function compile<T>(source: string, place: Place, wanted: Wanted<T>): Program<T> {

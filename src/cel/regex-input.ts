@@ -18,7 +18,7 @@ const isWord = (code: number): boolean =>
 export class RegexInput {
   furthest = 0;
 
-  constructor(private readonly text: string) {}
+  constructor(readonly text: string) {}
 
   /** The code point at `at`, shifted left by three bits, with its width in the low ones. */
   step(at: number): number {

@@ -3,6 +3,7 @@ import { RE2JS, RE2JSException } from 're2js';
 import { MAX_PAYLOAD_BYTES } from '../otlp/limits.ts';
 import { ExpressionError, fail } from './error.ts';
 import { RegexInput } from './regex-input.ts';
+import { nativeRegex } from './regex-native.ts';
 
 export interface Regex {
   /** In the order written. */
@@ -31,6 +32,9 @@ const allowance = (text: string): number => 16 * text.length + 16_384;
 const REFERENCE = /(\$(?:\$|\d+|\{\w+\}))/;
 const UNANCHORED = 0;
 
+/** The JavaScript engine keeps a stack entry for each character of a repeat, and its stack is bounded. */
+const MAX_NATIVE_TEXT = 1 << 20;
+
 /** Start and end offsets of the match and of each group, -1 for a group that took no part. */
 type Offsets = number[];
 
@@ -39,14 +43,23 @@ class Re2 implements Regex {
   readonly size: number;
   private readonly numbers: ReadonlyMap<string, number>;
 
-  constructor(private readonly compiled: RE2JS) {
+  constructor(
+    private readonly compiled: RE2JS,
+    private readonly native: RegExp | undefined,
+  ) {
     this.numbers = new Map(Object.entries(compiled.namedGroups()).sort(([, a], [, b]) => a - b));
     this.groupNames = [...this.numbers.keys()];
     this.size = compiled.programSize();
   }
 
   test(text: string): boolean {
-    return this.compiled.test(text);
+    return this.nativeFor(text, 0)?.test(text) ?? this.compiled.test(text);
+  }
+
+  private nativeFor(text: string, from: number): RegExp | undefined {
+    if (!this.native || text.length > MAX_NATIVE_TEXT) return undefined;
+    this.native.lastIndex = from;
+    return this.native;
   }
 
   groups(text: string): Map<string, string> | undefined {
@@ -90,6 +103,11 @@ class Re2 implements Regex {
   }
 
   private find(input: RegexInput, from: number, groups: number): Offsets | null {
+    const native = groups === 0 ? this.nativeFor(input.text, from) : undefined;
+    if (native) {
+      const found = native.exec(input.text);
+      return found && [found.index, native.lastIndex];
+    }
     return this.compiled.re2().executeEngine(input, from, UNANCHORED, 2 * (groups + 1));
   }
 
@@ -121,8 +139,15 @@ function checkSize({ length }: string): void {
 
 /** Throws `ExpressionError` for a pattern that RE2 does not accept. */
 export function compileRegex(pattern: string): Regex {
+  return new Re2(parse(pattern), nativeRegex(pattern));
+}
+
+/** For a pattern that a client may have chosen, whose cost must be in proportion to `size`. */
+export const compileUntrustedRegex = (pattern: string): Regex => new Re2(parse(pattern), undefined);
+
+function parse(pattern: string): RE2JS {
   try {
-    return new Re2(RE2JS.compile(pattern));
+    return RE2JS.compile(pattern);
   } catch (error) {
     const why = error instanceof RE2JSException ? error.message.replace('error parsing regexp: ', '') : 'too complex';
     const advice = /\(\?<?[=!]|\\[1-9]/.test(pattern) ? ' (RE2 has no lookaround and no backreferences)' : '';

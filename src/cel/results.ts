@@ -8,7 +8,7 @@ import type { Type } from './ast.ts';
 import { asText, isEntry } from './attributes.ts';
 import { checkedInt } from './conversions.ts';
 import { fail } from './error.ts';
-import type { Frame } from './frame.ts';
+import { checkLength, type Frame } from './frame.ts';
 import { numberIn, typeName } from './operators.ts';
 import { DURATION, formatTime, isTime, nanosOf, TIMESTAMP } from './time.ts';
 import { View } from './views.ts';
@@ -71,9 +71,17 @@ function depthOf({ array_value, kvlist_value }: model.AnyValue): number {
   return 1 + inner.reduce((deepest, one) => Math.max(deepest, depthOf(one)), 0);
 }
 
-function toAnyValue(value: unknown, frame: Frame, depth: number): model.AnyValue {
+/** The values made so far for one result. */
+interface Tally {
+  readonly frame: Frame;
+  count: number;
+}
+
+function toAnyValue(value: unknown, tally: Tally, depth: number): model.AnyValue {
   if (depth > MAX_DEPTH) fail(TOO_DEEP);
-  if (depth > 1) frame.spend(1);
+  const { frame } = tally;
+  checkLength(++tally.count);
+  frame.spend(1);
   if (typeof value === 'string') return { string_value: value };
   if (typeof value === 'boolean') return { bool_value: value };
   if (typeof value === 'number') return { double_value: value };
@@ -81,7 +89,7 @@ function toAnyValue(value: unknown, frame: Frame, depth: number): model.AnyValue
   if (integer !== undefined) return { int_value: checkedInt(integer as bigint) };
   if (value === null) return {};
   if (value instanceof Uint8Array) return { bytes_value: value };
-  if (value instanceof Optional) return toAnyValue(value.orValue(null), frame, depth);
+  if (value instanceof Optional) return toAnyValue(value.orValue(null), tally, depth);
   if (value instanceof View && value.type === AnyValue) {
     frame.spendBytes(value.end - value.start);
     const decoded = decode<model.AnyValue>(AnyValue, frame.bytes, value.start, value.end);
@@ -91,12 +99,12 @@ function toAnyValue(value: unknown, frame: Frame, depth: number): model.AnyValue
   if (entries) {
     const values = Array.from(entries, ([key, one]) => ({
       key: typeof key === 'string' ? key : fail(`a map with ${typeName(key)} keys is not ${STORABLE}`),
-      value: toAnyValue(one, frame, depth + 1),
+      value: toAnyValue(one, tally, depth + 1),
     }));
     return { kvlist_value: { values } };
   }
   if (!Array.isArray(value)) return wrong(value, STORABLE);
-  return { array_value: { values: value.map((one) => toAnyValue(one, frame, depth + 1)) } };
+  return { array_value: { values: value.map((one) => toAnyValue(one, tally, depth + 1)) } };
 }
 
 /** Null gives nothing. */
@@ -107,6 +115,6 @@ export const VALUE: Wanted<model.AnyValue | undefined> = {
     const value = result instanceof Optional ? result.orValue(null) : result;
     if (value === null) return undefined;
     const noAttributes = type.name === 'list<KeyValue>' && (value as unknown[]).length === 0;
-    return toAnyValue(noAttributes ? new Map() : value, frame, 1);
+    return toAnyValue(noAttributes ? new Map() : value, { frame, count: 0 }, 1);
   },
 };

@@ -2,7 +2,7 @@
 import { fail } from './error.ts';
 import { checkLength, type Frame, running } from './frame.ts';
 import type { Library } from './library.ts';
-import { compileRegex, type Regex } from './regex.ts';
+import { compileRegex, compileUntrustedRegex, type Regex } from './regex.ts';
 
 const isLeadSurrogate = (text: string, at: number): boolean => (text.charCodeAt(at) & 0xfc00) === 0xd800;
 
@@ -96,7 +96,7 @@ function regexFor(frame: Frame, pattern: string, text: string): Regex {
   }
   const regex = frame.prepared(patternKey(pattern), pattern, pattern.length * STEPS_PER_PATTERN_CHARACTER, () => {
     try {
-      return compileRegex(pattern);
+      return written ? compileRegex(pattern) : compileUntrustedRegex(pattern);
     } catch {
       return fail('a computed pattern is not a regular expression');
     }

@@ -8,7 +8,7 @@ import { DURATION, TIMESTAMP } from './time.ts';
 type Rule = (stock: Check) => Check;
 
 /** Not known before evaluation. A `param` is the element type of an empty list or map. */
-export const isOpen = ({ kind }: Type): boolean => kind === 'dyn' || kind === 'param';
+const isOpen = ({ kind }: Type): boolean => kind === 'dyn' || kind === 'param';
 const isNumber = ({ name }: Type): boolean => name === 'int' || name === 'uint' || name === 'double';
 const isOrdered = (type: Type): boolean =>
   isOpen(type) || isNumber(type) || ['string', 'bytes', 'bool', TIMESTAMP, DURATION].includes(type.name);
@@ -28,9 +28,12 @@ export function adviseOn(types: readonly Type[]): string | undefined {
   if (names.includes('AnyValue')) return 'read one of its fields, such as string_value or int_value';
   if (names.includes('list<KeyValue>'))
     return "attributes are a list, so use get_attr('key'), attr('key') or has_attr('key')";
+  if (types.length === 1 && fieldsOf(names[0])?.attributes) return 'attribute functions are called on its attributes';
   if (names.includes('bytes') && names.includes('string')) return 'for an id, use its hex()';
   if (types.length === 2 && types.every(isNumber)) return 'convert one side with int(), uint() or double()';
-  return names.includes('string') && types.some(isNumber) ? 'convert one side with string() or int()' : undefined;
+  return names.includes('string') && types.some(isNumber)
+    ? 'convert one side with string() or int(), or read an attribute in its own type with attr()'
+    : undefined;
 }
 
 const relation =
@@ -88,6 +91,12 @@ const addition: Rule = (stock) => (checker, node, scope) => {
   return type.name === DURATION && right.hasDynType ? checker.getType('dyn') : type;
 };
 
+/** cel-js lets a `param` escape as the type of a value, and cannot go on from there. */
+const closed: Rule = (stock) => (checker, node, scope) => {
+  const type = stock(checker, node, scope);
+  return isOpen(type) ? checker.getType('dyn') : type;
+};
+
 export const TYPE_RULES: Partial<Record<Node['op'], Rule>> = {
   '==': equality,
   '!=': equality,
@@ -101,4 +110,6 @@ export const TYPE_RULES: Partial<Record<Node['op'], Rule>> = {
   '[]': access,
   '[?]': access,
   '+': addition,
+  id: closed,
+  rcall: closed,
 };

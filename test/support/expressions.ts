@@ -59,7 +59,14 @@ function generate(next: () => number, variables, perRecord: boolean, type: strin
       const inner = within([...paths.filter(({ text }) => !text.startsWith(`${name}.`)), ...own], own, depth + 1);
       const keyed = list.field.message === schema.KeyValue && next() % 2 === 0;
       const key = `${name}.key == ${word()}`;
-      const body = keyed ? pick([key, `${key} && ${inner.bool()}`, `${inner.bool()} && ${key}`]) : inner.bool();
+      const body = keyed
+        ? pick([
+            key,
+            `${key} && ${name}.value.string_value == ${word()}`,
+            `${key} && ${inner.bool()}`,
+            `${inner.bool()} && ${key}`,
+          ])
+        : inner.bool();
       const macro = pick(['exists', 'exists', 'all', 'exists_one', 'filter']);
       return `${list.text}.${macro}(${name}, ${body})${macro === 'filter' ? '.size() > 1' : ''}`;
     }
@@ -112,6 +119,14 @@ function generate(next: () => number, variables, perRecord: boolean, type: strin
           loop,
           loop,
           loop,
+          () => {
+            const use = pick([
+              `${attributes()}.has_attr(w)`,
+              `${below().string()}.startsWith(w)`,
+              `w == ${below().string()}`,
+            ]);
+            return `${some(word)}.${pick(['all', 'exists', 'exists_one'])}(w, ${use} ${pick(['&&', '||'])} ${below().bool()})`;
+          },
           () => `!(${below().bool()})`,
           () => `(${below().bool()} && ${below().bool()})`,
           () => `(${below().bool()} || ${below().bool()})`,

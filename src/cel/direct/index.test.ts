@@ -131,6 +131,7 @@ it.each([
   "attributes.get_attr('tier') in ['gold', 'silver'] || !attributes.has_attr('tier')",
   "record.severity_text == 'WARN' && record.severity_number >= 13",
   "metric.name.startsWith('http.') && has(datapoint.as_int)",
+  "['/health', '/ready'].exists(path, attributes.get_attr('url.path').startsWith(path))",
   'span.status.code == 2 && size(span.events) > 0',
   "record.body.string_value.contains('timeout') ? request.key == 'web' : signal == 'logs'",
   "'logs.' + resource.attributes.get_attr('service.name') + '.' + request.country",

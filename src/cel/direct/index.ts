@@ -7,23 +7,18 @@
  */
 import { defaultOf, readScalar } from '../../otlp/objects.ts';
 import { calleeOf, type Node, operandsOf } from '../ast.ts';
-import { ownValue } from '../attributes.ts';
 import type { Run } from '../frame.ts';
-import type { Loop, Plan } from '../plan.ts';
+import type { Plan } from '../plan.ts';
 import type { Regex } from '../regex.ts';
 import { patternKey } from '../strings.ts';
 import { DataPoint, scalarValue, viewOf } from '../views.ts';
+import { counting, quantifier } from './loops.ts';
 import { COMPARISONS, type Comparison, literalNumber, MIRRORED, numberAt } from './numbers.ts';
-import { attributeOf, entryOf, first, listOf, locateOf, type Path, pathOf } from './paths.ts';
-import { findField, MISSING, sameBytes } from './search.ts';
-import { equalTo, lengthOf, oneOf, SEARCHES, type Text, textOf } from './texts.ts';
+import { entryOf, first, fused, listOf, locateOf, pathOf, valueIn } from './paths.ts';
+import { MISSING, sameBytes } from './search.ts';
+import { not, type Test } from './tests.ts';
+import { equalTo, lengthOf, oneOf, SEARCHES, sameText, type Text, textOf } from './texts.ts';
 
-type Test = Run<boolean>;
-
-const literalText = (node: Node | undefined): string | undefined =>
-  node?.op === 'value' && typeof node.args === 'string' ? node.args : undefined;
-
-const not = (test: Test | undefined): Test | undefined => test && ((frame) => !test(frame));
 const text = (node: Node, plan: Plan): Text | undefined => textOf(node, plan, testOf);
 
 /** A closure that gives the node's CEL value. */
@@ -37,8 +32,9 @@ export function direct(node: Node, plan: Plan): Run | undefined {
 
 function readerOf(node: Node, plan: Plan): Run | undefined {
   if (calleeOf(node) === 'attr') {
-    const value = attributeOf(operandsOf(node), plan);
-    return value && ((frame) => ownValue(frame, value(frame), frame.end));
+    const [list, key] = operandsOf(node);
+    const entry = entryOf(list, key, plan);
+    return entry && ((frame) => valueIn(frame, entry(frame)));
   }
   if (calleeOf(node) === 'size') {
     const size = numberOf(node, plan);
@@ -155,21 +151,18 @@ function equality(left: Node, right: Node, plan: Plan): Test | undefined {
   }
   if (name !== 'string') return comparison('==', left, right, plan);
   const a = text(left, plan);
-  const literal = literalText(right);
-  if (literal !== undefined) return a && equalTo(a, literal);
+  const literal = plan.literalOf(right);
+  if (a && literal !== undefined) {
+    const [list, key] = operandsOf(left);
+    const test = equalTo(a, literal);
+    return calleeOf(left) === 'get_attr' ? fused(test, list, key, literal, plan) : test;
+  }
   const b = a && text(right, plan);
-  return (
-    b &&
-    ((frame) => {
-      const [one, other] = [a.read(frame), b.read(frame)];
-      if (one.length === other.length) frame.spendBytes(one.length);
-      return one === other;
-    })
-  );
+  return b && sameText(a, b);
 }
 
 function membership(left: Node, elements: Node[], plan: Plan): Test | undefined {
-  const strings = elements.map(literalText);
+  const strings = elements.map((element) => plan.literalOf(element));
   if (strings.every((one) => one !== undefined)) {
     const subject = text(left, plan);
     return subject && oneOf(subject, strings);
@@ -183,16 +176,17 @@ function call(node: Node, plan: Plan): Test | undefined {
   const name = calleeOf(node);
   const [subject, argument] = operandsOf(node);
   if (name === 'has') return presence(subject, plan);
-  if (name === 'all' || name === 'exists' || name === 'exists_one') return quantifier(name, node, plan);
+  if (name === 'all' || name === 'exists' || name === 'exists_one') return quantifier(name, node, plan, testOf);
   if (name === 'has_attr') {
     const entry = entryOf(subject, argument, plan);
     return entry && ((frame) => entry(frame) !== MISSING);
   }
-  const literal = literalText(argument);
+  const literal = plan.literalOf(argument);
   if (name === undefined || literal === undefined) return undefined;
   const string = text(subject, plan);
   if (!string || name !== 'matches') return string && SEARCHES[name]?.(string, literal);
-  const regex = plan.prepared.get(patternKey(literal)) as Regex;
+  const regex = plan.prepared.get(patternKey(literal)) as Regex | undefined;
+  if (!regex) return undefined;
   return (frame) => {
     const value = string.read(frame);
     frame.spend(value.length);
@@ -211,64 +205,4 @@ function presence(node: Node, plan: Plan): Test | undefined {
   if (field.kind === 'string' || field.kind === 'bytes') return (frame) => locate(frame) !== frame.end;
   const value = numberAt(field, locate);
   return (frame) => !Object.is(value(frame), 0);
-}
-
-/** Counts the elements that pass `test`, up to `enough`. */
-function counting({ holder, number }: Path, loop: Loop | undefined, test: Test, enough: number): Run<number> {
-  return (frame) => {
-    let at = holder(frame);
-    const { end } = frame;
-    const field = number(frame);
-    let count = 0;
-    while (count < enough) {
-      const start = findField(frame, at, end, field);
-      if (start === MISSING) break;
-      at = frame.end;
-      frame.spend(1);
-      loop?.enter(start, at);
-      if (test(frame)) count++;
-    }
-    return count;
-  };
-}
-
-const conjunctsOf = (node: Node): Node[] => (node.op === '&&' ? node.args.flatMap(conjunctsOf) : [node]);
-
-/** The other side of `a.key == …`, where `a` is the loop's variable. */
-function keyIn(node: Node, loop: Loop, plan: Plan): Node | undefined {
-  if (node.op !== '==') return undefined;
-  const isKey = (side: Node): boolean =>
-    side.op === '.' && side.args[1] === 'key' && side.args[0].op === 'id' && plan.loops.get(side.args[0]) === loop;
-  return isKey(node.args[0]) ? node.args[1] : isKey(node.args[1]) ? node.args[0] : undefined;
-}
-
-/** Keys are unique, so `exists(a, a.key == 'k' && rest)` is one lookup, and `rest` on what it finds. */
-function lookup(list: Node, body: Node, loop: Loop, plan: Plan): Test | undefined {
-  const conjuncts = conjunctsOf(body);
-  const keyed = conjuncts.find((one) => literalText(keyIn(one, loop, plan)) !== undefined);
-  const entry = keyed && entryOf(list, keyIn(keyed, loop, plan) as Node, plan);
-  if (!entry) return undefined;
-  const rest = conjuncts.filter((one) => one !== keyed).map((one) => testOf(one, plan));
-  if (!rest.every((test) => test !== undefined)) return undefined;
-  const passes = rest.length === 0 ? () => true : rest.reduce((a, b) => (frame) => a(frame) && b(frame));
-  return (frame) => {
-    const start = entry(frame);
-    if (start === MISSING) return false;
-    loop.enter(start, frame.end);
-    return passes(frame);
-  };
-}
-
-function quantifier(name: 'all' | 'exists' | 'exists_one', node: Node, plan: Plan): Test | undefined {
-  const [range, , body] = operandsOf(node);
-  const list = listOf(range, plan);
-  const loop = plan.loops.get(node);
-  if (!list || !loop) return undefined;
-  const found = name === 'all' ? undefined : lookup(range, body, loop, plan);
-  if (found) return found;
-  const test = name === 'all' ? not(testOf(body, plan)) : testOf(body, plan);
-  if (!test) return undefined;
-  const count = counting(list, loop, test, name === 'exists_one' ? 2 : 1);
-  const wanted = name === 'all' ? 0 : 1;
-  return (frame) => count(frame) === wanted;
 }

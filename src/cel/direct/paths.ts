@@ -2,12 +2,15 @@
 import { type Field, KeyValue, LogRecord, type MessageType } from '../../otlp/schema.ts';
 import { LENGTH, wireTypeOf } from '../../otlp/wire.ts';
 import type { Node } from '../ast.ts';
+import { ownValue } from '../attributes.ts';
 import { messageNamed } from '../environment.ts';
-import type { Run } from '../frame.ts';
+import type { Frame, Run } from '../frame.ts';
 import type { Plan } from '../plan.ts';
 import { type Locate, locateRecord, VARIABLES } from '../variables.ts';
 import { DataPoint } from '../views.ts';
-import { findField } from './search.ts';
+import { findRecordAttribute, recordAttributeIs } from './record-attributes.ts';
+import { findField, findStringValue, utf8, VALUE } from './search.ts';
+import type { Test } from './tests.ts';
 
 /** A field of a message that can be located. */
 export interface Path {
@@ -16,9 +19,6 @@ export interface Path {
   /** The field's number, which for a record can depend on its type. 0 when this record has no such field. */
   readonly number: Run<number>;
 }
-
-const encoder = new TextEncoder();
-export const utf8 = (text: string): Uint8Array => encoder.encode(text);
 
 function numberInRecord(name: string): Run<number> {
   let type: MessageType | undefined;
@@ -70,21 +70,38 @@ export function locateOf(node: Node, plan: Plan): Locate | undefined {
       return loop.start;
     };
   }
+  const entry = entryAround(node, plan);
+  if (entry) return plan.remember(node, (frame) => findStringValue(frame, entry(frame), frame.end));
   const path = pathOf(node, plan);
   return path && !path.field.repeated ? plan.remember(node, first(path)) : undefined;
+}
+
+/** The `a` of `a.value.string_value`. */
+function entryAround(node: Node, plan: Plan): Locate | undefined {
+  const value = node.op === '.' && node.args[1] === 'string_value' ? node.args[0] : undefined;
+  return value?.op === '.' && value.args[0].checkedType.name === KeyValue.name
+    ? locateOf(value.args[0], plan)
+    : undefined;
 }
 
 /** The `KeyValue` with a literal key, in the list that `node` names. */
 export function entryOf(node: Node, key: Node, plan: Plan): Locate | undefined {
   const list = listOf(node, plan);
-  if (list?.field.message !== KeyValue || key.op !== 'value' || typeof key.args !== 'string') return undefined;
-  return plan.remember(node, first(list, utf8(key.args)));
+  const text = plan.literalOf(key);
+  if (list?.field.message !== KeyValue || text === undefined) return undefined;
+  const bytes = utf8(text);
+  return plan.remember(
+    node,
+    list.holder === locateRecord ? (frame) => findRecordAttribute(frame, bytes) : first(list, bytes),
+  );
 }
 
-const VALUE = 2;
-
-/** The `AnyValue` that `list.attr('key')` or `list.get_attr('key')` reads. */
-export function attributeOf([list, key]: Node[], plan: Plan): Locate | undefined {
-  const entry = entryOf(list, key, plan);
-  return entry && ((frame) => findField(frame, entry(frame), frame.end, VALUE));
+/** `test` says whether the list has `key` with the string `literal`. Gives a faster one for a record's own list. */
+export function fused(test: Test, list: Node, key: Node, literal: string, plan: Plan): Test {
+  if (listOf(list, plan)?.holder !== locateRecord) return test;
+  return recordAttributeIs(plan.literalOf(key) as string, literal, test);
 }
+
+/** The value of the `KeyValue` that starts at `entry` and ends at `frame.end`, in its own type. */
+export const valueIn = (frame: Frame, entry: number): unknown =>
+  ownValue(frame, findField(frame, entry, frame.end, VALUE), frame.end);

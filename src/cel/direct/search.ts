@@ -15,7 +15,14 @@ const FREE_FIELDS = 64;
 const FIELDS_PER_STEP = 4;
 
 const KEY = 1;
-const KEY_TAG = tagOf(KEY, LENGTH);
+export const KEY_TAG = tagOf(KEY, LENGTH);
+export const VALUE = 2;
+const VALUE_TAG = tagOf(VALUE, LENGTH);
+const STRING_VALUE = 1;
+const STRING_VALUE_TAG = tagOf(STRING_VALUE, LENGTH);
+
+const encoder = new TextEncoder();
+export const utf8 = (text: string): Uint8Array => encoder.encode(text);
 
 function missing(frame: Frame): number {
   frame.end = MISSING;
@@ -64,13 +71,30 @@ export function findField(frame: Frame, start: number, end: number, number: numb
   return missing(frame);
 }
 
-function hasKey(frame: Frame, bytes: Uint8Array, start: number, end: number, key: Uint8Array): boolean {
+export function hasKey(frame: Frame, bytes: Uint8Array, start: number, end: number, key: Uint8Array): boolean {
   if (start < end && bytes[start] === KEY_TAG) {
     const length = bytes[start + 1];
     if (length < 0x80) return length === key.length && sameBytes(bytes, start + 2, key);
   }
   const at = findField(frame, start, end, KEY);
   return frame.end - at === key.length && sameBytes(bytes, at, key);
+}
+
+/** The `string_value` of the `KeyValue` in a range. */
+export function findStringValue(frame: Frame, start: number, end: number): number {
+  const { bytes } = frame;
+  // In an entry shorter than 128 bytes a length takes one byte, unless it is padded, and then these do not add up.
+  if (end - start >= 6 && end - start < 0x80 && bytes[start] === KEY_TAG) {
+    const value = start + 2 + bytes[start + 1];
+    const length = end - value - 4;
+    if (length >= 0 && bytes[value] === VALUE_TAG && bytes[value + 1] === length + 2) {
+      if (bytes[value + 2] === STRING_VALUE_TAG && bytes[value + 3] === length) {
+        frame.end = end;
+        return value + 4;
+      }
+    }
+  }
+  return findField(frame, findField(frame, start, end, VALUE), frame.end, STRING_VALUE);
 }
 
 /** Makes a linear search for a literal that is not empty: Knuth, Morris and Pratt's. */

@@ -1,12 +1,13 @@
 /** Strings, and tests of them against literals that run on the bytes. */
-import { LENGTH, readString, tagOf } from '../../otlp/wire.ts';
+import { readString } from '../../otlp/wire.ts';
 import { calleeOf, type Node, operandsOf } from '../ast.ts';
-import { asText, ownValue } from '../attributes.ts';
+import { asText } from '../attributes.ts';
 import type { Frame, Run } from '../frame.ts';
 import type { Plan } from '../plan.ts';
 import { type Locate, requestOf, VARIABLES } from '../variables.ts';
-import { attributeOf, locateOf, utf8 } from './paths.ts';
-import { countCodePoints, findField, sameBytes, searchFor } from './search.ts';
+import { entryOf, locateOf, valueIn } from './paths.ts';
+import { countCodePoints, findStringValue, MISSING, sameBytes, searchFor, utf8 } from './search.ts';
+import type { Test, TestOf } from './tests.ts';
 
 /** What locating a text gives when it is not in the payload as such: an attribute of another type, for one. */
 const NOT_STORED = -2;
@@ -23,21 +24,18 @@ function decode(frame: Frame, start: number): string {
   return start === frame.end ? '' : readString(frame.bytes, start, frame.end);
 }
 
-const STRING_VALUE = 1;
-const STRING_VALUE_TAG = tagOf(STRING_VALUE, LENGTH);
-
-function stringIn(frame: Frame, start: number): number {
-  if (start === frame.end) return start;
-  return frame.bytes[start] === STRING_VALUE_TAG ? findField(frame, start, frame.end, STRING_VALUE) : NOT_STORED;
-}
-
-function attributeText(value: Locate): Text {
+function attributeText(entry: Locate): Text {
+  const locate: Locate = (frame) => {
+    const start = entry(frame);
+    if (start === MISSING) return start;
+    const at = findStringValue(frame, start, frame.end);
+    return at === MISSING ? NOT_STORED : at;
+  };
   return {
-    locate: (frame) => stringIn(frame, value(frame)),
+    locate,
     read(frame) {
-      const start = value(frame);
-      const at = stringIn(frame, start);
-      return at === NOT_STORED ? asText(ownValue(frame, start, frame.end)) : decode(frame, at);
+      const at = locate(frame);
+      return at === NOT_STORED ? asText(valueIn(frame, entry(frame))) : decode(frame, at);
     },
   };
 }
@@ -51,11 +49,10 @@ function concatenation({ read: left }: Text, { read: right }: Text): Text {
   });
 }
 
-type Choose = (node: Node, plan: Plan) => Run<boolean> | undefined;
-
-function build(node: Node, plan: Plan, testOf: Choose): Text | undefined {
+function build(node: Node, plan: Plan, testOf: TestOf): Text | undefined {
   const operands = operandsOf(node);
-  if (node.op === 'value') return computed(() => node.args as string);
+  const literal = plan.literalOf(node);
+  if (literal !== undefined) return computed(() => literal);
   if (node.op === 'id') {
     return plan.free.has(node) ? computed(VARIABLES.get(node.args)?.read as Run<string>) : undefined;
   }
@@ -71,20 +68,20 @@ function build(node: Node, plan: Plan, testOf: Choose): Text | undefined {
     return condition && computed((frame) => (condition(frame) ? left : right).read(frame));
   }
   if (calleeOf(node) === 'get_attr') {
-    const value = attributeOf(operands, plan);
-    return value && attributeText(value);
+    const entry = entryOf(operands[0], operands[1], plan);
+    return entry && attributeText(entry);
   }
   const locate = locateOf(node, plan);
   return locate && { locate, read: (frame) => decode(frame, locate(frame)) };
 }
 
 /** `testOf` compiles the condition of a `?:`. */
-export function textOf(node: Node, plan: Plan, testOf: Choose): Text | undefined {
+export function textOf(node: Node, plan: Plan, testOf: TestOf): Text | undefined {
   const text = node.checkedType.name === 'string' ? build(node, plan, testOf) : undefined;
   return text && { locate: plan.remember(node, text.locate), read: plan.remember(node, text.read) };
 }
 
-export function equalTo({ locate, read }: Text, literal: string): Run<boolean> {
+export function equalTo({ locate, read }: Text, literal: string): Test {
   const bytes = utf8(literal);
   return (frame) => {
     const start = locate(frame);
@@ -93,10 +90,27 @@ export function equalTo({ locate, read }: Text, literal: string): Run<boolean> {
   };
 }
 
+export function sameText(left: Text, right: Text): Test {
+  return (frame) => {
+    const a = left.locate(frame);
+    const length = frame.end - a;
+    const b = right.locate(frame);
+    if (a === NOT_STORED || b === NOT_STORED) {
+      const [one, other] = [left.read(frame), right.read(frame)];
+      return one.length === other.length && paidFor(frame, one) === other;
+    }
+    if (frame.end - b !== length) return false;
+    frame.spendBytes(length);
+    const { bytes } = frame;
+    for (let i = length - 1; i >= 0; i--) if (bytes[a + i] !== bytes[b + i]) return false;
+    return true;
+  };
+}
+
 /** With more literals of one length than this, decoding and hashing beats comparing each. */
 const FEW = 12;
 
-export function oneOf({ locate, read }: Text, literals: string[]): Run<boolean> {
+export function oneOf({ locate, read }: Text, literals: string[]): Test {
   const set = new Set(literals);
   const byLength = new Map<number, Uint8Array[]>();
   for (const bytes of literals.map(utf8)) byLength.set(bytes.length, [...(byLength.get(bytes.length) ?? []), bytes]);
@@ -112,7 +126,7 @@ export function oneOf({ locate, read }: Text, literals: string[]): Run<boolean> 
 }
 
 /** In UTF-8 no character's bytes occur inside another's, so searching bytes is searching characters. */
-export const SEARCHES: Readonly<Record<string, (text: Text, literal: string) => Run<boolean>>> = {
+export const SEARCHES: Readonly<Record<string, (text: Text, literal: string) => Test>> = {
   startsWith({ locate, read }, literal) {
     const bytes = utf8(literal);
     return (frame) => {
