@@ -20,6 +20,10 @@ export const awsFields = {
 
 export type AwsCredentials = z.output<z.ZodObject<typeof awsFields>>;
 
+/** Goes on a request before it is signed, so that the token is hidden when AWS quotes it in an error. */
+export const sessionHeader = (token: string | undefined): Record<string, string> =>
+  token ? { 'x-amz-security-token': token } : {};
+
 /** The signature covers the body, which OpenSearch Serverless demands and which lets S3 notice a damaged upload. */
 export function awsSigner(
   service: string,
@@ -35,7 +39,6 @@ export function awsSigner(
       region: credentials.region,
       accessKeyId: credentials.access_key_id,
       secretAccessKey: credentials.secret_access_key,
-      sessionToken: credentials.session_token || undefined,
       cache: signingKeys,
     }).sign();
     return { url, method, headers: Object.fromEntries(signed.headers), body };

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { sink } from '../../pipeline/component.ts';
 import { httpUrl, invalid, oneOrMany } from '../../pipeline/fields.ts';
-import { awsFields, awsSigner } from '../aws-signature.ts';
+import { awsFields, awsSigner, sessionHeader } from '../aws-signature.ts';
 import { deliverDocuments, maxRequestBytesField } from '../documents.ts';
 import { exchange, type HttpDestination, type HttpRequest } from '../http-delivery.ts';
 import {
@@ -55,6 +55,7 @@ export default sink({
     const { username, password = '', aws, max_request_bytes: maxBytes } = spec;
     const headers = {
       ...(username !== undefined && { authorization: basicAuthorization(username, password) }),
+      ...sessionHeader(aws?.session_token),
       ...spec.headers,
     };
     const target = { contentType: 'application/x-ndjson', headers, path: '/_bulk' };

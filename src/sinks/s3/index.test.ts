@@ -44,10 +44,15 @@ describe('through the S3 API', () => {
     expect(objects.flatMap(bodiesOf)).toEqual(bodies);
   });
 
-  it('takes a 400 for our own mistake, and so for a retry', async () => {
-    backend.answer({ status: 400, body: '<Error><Code>ExpiredToken</Code></Error>' });
-    const { failure } = await openSink(s3, SPEC).send(logEvent('a'));
-    expect(failure).toMatchObject({ kind: 'retry', detail: expect.stringContaining('ExpiredToken') });
+  it('takes a 400 for our own mistake, and shows no part of a token that it quotes', async () => {
+    const token = 'temporary'.repeat(100);
+    backend.answer({ status: 400, body: `<Error><Code>ExpiredToken</Code><Token-0>${token}</Token-0></Error>` });
+    const { failure } = await openSink(s3, { ...SPEC, session_token: token }).send(logEvent('a'));
+    expect(failure).toMatchObject({ kind: 'retry', detail: expect.stringMatching(/ExpiredToken.*>\[hidden\]</) });
+    expect(backend.requests[0].headers).toMatchObject({
+      'x-amz-security-token': token,
+      authorization: expect.stringContaining(';x-amz-security-token'),
+    });
   });
 });
 

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { sink } from '../../pipeline/component.ts';
 import { httpUrl, invalid } from '../../pipeline/fields.ts';
-import { type AwsCredentials, awsFields, awsSigner } from '../aws-signature.ts';
+import { type AwsCredentials, awsFields, awsSigner, sessionHeader } from '../aws-signature.ts';
 import { deliver, exchange, type HttpDestination, type HttpRequest } from '../http-delivery.ts';
 import { timeoutField } from '../http-request.ts';
 import { type ArchiveObject, archiveObjects, CONTENT_TYPE, METADATA } from './archive.ts';
@@ -93,6 +93,7 @@ function s3Store(spec: Spec): Store {
       // A bucket with Object Lock takes no upload without a checksum header.
       headers: {
         ...metadata,
+        ...sessionHeader(spec.session_token),
         'content-type': CONTENT_TYPE,
         'content-md5': createHash('md5').update(body).digest('base64'),
       },
