@@ -1,3 +1,28 @@
+/** The public surface. Whatever is added here is kept for ever. */
+export * as z from 'zod';
+export type { RequestInfo } from './cel/request.ts';
 export { WeirControl } from './cloudflare/control.ts';
 export { WeirObject } from './cloudflare/object.ts';
 export { createWorker, type Worker, type WorkerOptions } from './create-worker.ts';
+export {
+  type CallContext,
+  defineSink,
+  defineStage,
+  type NodeContext,
+  type SinkDefinition,
+  type StageDefinition,
+  type StageResult,
+} from './custom/define.ts';
+export { Rejection } from './custom/rejection.ts';
+export { fromPlain, getAttribute, type Plain, setAttribute, toPlain } from './otlp/edit/plain.ts';
+export type {
+  AnyValue,
+  DataPoint,
+  Item,
+  KeyValue,
+  LogRecord,
+  MetricInfo,
+  Resource,
+  Scope,
+  Span,
+} from './otlp/model.ts';

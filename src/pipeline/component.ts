@@ -94,10 +94,12 @@ export interface EventStageType<Spec = unknown> extends Described<Spec> {
 }
 
 /** Works on the records at `matched`, which is never empty, and returns them with the others in their places. */
-export type RecordStage = (payload: Payload, matched: Positions, call: Call) => Payload;
+export type RecordStage = (payload: Payload, matched: Positions, call: Call) => Payload | Promise<Payload>;
 
 export interface RecordStageType<Spec = unknown> extends Described<Spec> {
   readonly kind: 'record';
+  /** It may give a promise, and bounds its own wait with `call.timeLeft`. */
+  readonly waits?: boolean;
   /** What is wrong with the stage's `when`, or with its absence. */
   checkWhen?(when: Condition | undefined): string | undefined;
   create(spec: Spec, context: Context & { readonly when: Condition | undefined }): RecordStage;

@@ -1,9 +1,9 @@
 /** Builds the running tree of a topology at one site. A node is built when something at that site first leads to it. */
 import type { Payload, Positions } from '../otlp/payload.ts';
 import { Tally } from './call.ts';
-import type { Gatherer, GatherStageType, RecordStageType, Sink, SourceContext, Stage } from './component.ts';
+import type { Call, Gatherer, GatherStageType, RecordStageType, Sink, SourceContext, Stage } from './component.ts';
 import type { Consumer } from './delivery.ts';
-import { countRecords, type Event, mapPayloads } from './event.ts';
+import { countRecords, type Event, mapPayloads, merge } from './event.ts';
 import { intake } from './intake.ts';
 import { BATCH_BOUNDS, Histogram } from './meters.ts';
 import { Lane } from './order.ts';
@@ -115,17 +115,19 @@ export class Pipeline {
     const { type, spec } = node;
     if (type.kind === 'gather') return this.gather(node, type);
     const stage = type.kind === 'record' ? this.perRecord(node, type) : type.create(spec, this.station(node).context);
-    return this.staged(node, stream, stage, stream.order !== undefined && type.kind === 'event');
+    const waits = type.kind === 'event' || type.waits === true;
+    return this.staged(node, stream, stage, stream.order !== undefined && waits);
   }
 
   private perRecord(node: StageNode, type: RecordStageType): Stage {
     const { when } = node;
     const apply = type.create(node.spec, { ...this.station(node).context, when });
-    return (event, call) =>
-      mapPayloads(event, (payload) => {
-        const matched = when ? when.match(payload, call.request) : everyPosition(payload);
-        return matched.length > 0 ? apply(payload, matched, call) : payload;
-      });
+    const change = (payload: Payload, call: Call): Payload | Promise<Payload> => {
+      const matched = when ? when.match(payload, call.request) : everyPosition(payload);
+      return matched.length > 0 ? apply(payload, matched, call) : payload;
+    };
+    if (!type.waits) return (event, call) => mapPayloads(event, (payload) => change(payload, call) as Payload);
+    return async (event, call) => merge(await Promise.all(event.map(async (payload) => change(payload, call))));
   }
 
   /** With `resequence`, events leave in the order in which they came, however long the stage takes over each. */

@@ -5,7 +5,7 @@ import { fromPackage } from '../../src/cli/package-root.ts';
 import { builtIn } from '../../src/create-worker.ts';
 import { condition } from '../../src/pipeline/condition.ts';
 import { schemaOf } from '../../src/topology/json-schema.ts';
-import * as shape from '../../src/topology/shape.ts';
+import { DESTINATION, SINK, SOURCE, STAGE, STREAM } from '../../src/topology/shape.ts';
 
 /** The files under a folder of the project, by their path from its root. */
 export const filesIn = (folder: string, pattern: RegExp) =>
@@ -24,9 +24,8 @@ export const PAGES = [
 /** Every spec that has a table, by the name in its marker. */
 export async function specs() {
   const found = new Map([['topology.condition', condition]]);
-  for (const part of ['source', 'destination', 'stream', 'stage', 'sink']) {
-    found.set(`topology.${part}`, z.strictObject(shape[part.toUpperCase()]));
-  }
+  const parts = { source: SOURCE, destination: DESTINATION, stream: STREAM, stage: STAGE, sink: SINK };
+  for (const [part, fields] of Object.entries(parts)) found.set(`topology.${part}`, z.strictObject(fields));
   for (const [section, registry] of Object.entries(builtIn)) {
     for (const [name, open] of Object.entries(registry)) found.set(`${section}.${name}`, (await open()).default.spec);
   }

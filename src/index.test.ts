@@ -1,0 +1,45 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+
+test('the package exports these values, and no others', async () => {
+  expect(Object.keys(await import('./index.ts')).sort()).toEqual([
+    'Rejection',
+    'WeirControl',
+    'WeirObject',
+    'createWorker',
+    'defineSink',
+    'defineStage',
+    'fromPlain',
+    'getAttribute',
+    'setAttribute',
+    'toPlain',
+    'z',
+  ]);
+});
+
+test('the package exports these types, and no others', () => {
+  const source = readFileSync(new URL('index.ts', import.meta.url), 'utf8');
+  const names = [...source.matchAll(/\btype (?:\{([^}]*)\}|(\w+))/g)].flatMap(
+    ([, list, one]) => one ?? list.match(/\w+/g),
+  );
+  expect(names.sort()).toEqual([
+    'AnyValue',
+    'CallContext',
+    'DataPoint',
+    'Item',
+    'KeyValue',
+    'LogRecord',
+    'MetricInfo',
+    'NodeContext',
+    'Plain',
+    'RequestInfo',
+    'Resource',
+    'Scope',
+    'SinkDefinition',
+    'Span',
+    'StageDefinition',
+    'StageResult',
+    'Worker',
+    'WorkerOptions',
+  ]);
+});
