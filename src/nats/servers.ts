@@ -22,6 +22,7 @@ const secret = z.union([z.string(), z.number()]).transform(String);
 
 /** A file pasted into a variable often loses its last line break, or has its line breaks written as `\n`. */
 const creds = z.string().transform((pasted, context) => {
+  if (pasted === '') return undefined;
   const text = `${pasted
     .replace(/\\r|\r/g, '')
     .replaceAll('\\n', '\n')

@@ -13,13 +13,14 @@ function check(clients, deliver) {
   const ledger = new Ledger();
   for (const client of clients) ledger.close(client, ledger.open(client), 'acknowledged');
   deliver(ledger);
-  return { totals: ledger.balance(), found: [...ledger.violations.keys()] };
+  return { totals: ledger.balance(), received: ledger.received, found: [...ledger.violations.keys()] };
 }
 
 it('accounts for every record of a faithful delivery, and counts duplicates', () => {
   const records = meantFor('drained', DURABLE);
   expect(check([DURABLE], (ledger) => ledger.arrived('drained', [...records, records[0]]))).toEqual({
-    totals: { sent: 50, delivered: 45, dropped: 5, rejected: 0, refused: 0, copies: 45, duplicates: 1 },
+    totals: { sent: 50, delivered: 45, dropped: 5, rejected: 0, refused: 0 },
+    received: { drained: { records: 45, duplicates: 1 } },
     found: [],
   });
 });

@@ -24,6 +24,8 @@ interface Sequence {
 
 export class Ledger {
   readonly violations = new Map<Violation, { count: number; first: string }>();
+  /** By sink: distinct records, and arrivals beyond the first. */
+  readonly received: Record<string, { records: number; duplicates: number }> = {};
   acknowledged = 0;
   private readonly requests: Request[][] = [];
   private readonly sequences = new Map<string, Sequence>();
@@ -69,6 +71,8 @@ export class Ledger {
       const counts = request.arrivals.get(sink) ?? new Uint16Array(RECORDS_PER_REQUEST);
       request.arrivals.set(sink, counts);
       const first = counts[at]++ === 0;
+      this.received[sink] ??= { records: 0, duplicates: 0 };
+      this.received[sink][first ? 'records' : 'duplicates']++;
       if (ORDERED_SINKS.has(sink) && !this.inOrder(`${sink} ${keyOf(client)}`, turn, number, first)) {
         this.violate('out of order', which);
       }
@@ -93,7 +97,7 @@ export class Ledger {
 
   /** Gives every record its one fate. Call it once, when nothing more can arrive. */
   balance() {
-    const totals = { sent: 0, delivered: 0, dropped: 0, rejected: 0, refused: 0, copies: 0, duplicates: 0 };
+    const totals = { sent: 0, delivered: 0, dropped: 0, rejected: 0, refused: 0 };
     this.requests.forEach((requests, client) => {
       for (const [index, { ending, arrivals }] of requests.entries()) {
         for (let at = 0; at < RECORDS_PER_REQUEST; at++) {
@@ -102,10 +106,6 @@ export class Ledger {
           const counts = sinks.map((sink) => arrivals.get(sink)?.[at] ?? 0);
           const which = `record ${number} of client ${client}`;
           totals.sent++;
-          for (const count of counts.filter(Boolean)) {
-            totals.copies++;
-            totals.duplicates += count - 1;
-          }
           if (ending === undefined) this.violate('unaccounted for', which);
           else if (ending !== 'acknowledged') totals[ending]++;
           else if (counts.includes(0)) this.violate('lost', `${which} never reached ${sinks[counts.indexOf(0)]}`);

@@ -24,7 +24,7 @@ async function ledger(): Promise<boolean> {
   const kinds = Object.keys(FAULTS).filter((kind) => kind.includes(options.only));
   if (kinds.length === 0) program.error(`The faults are: ${Object.keys(FAULTS).join('; ')}`);
   const result = await runLedger({ ...options, kinds, faultMs: 1500, pauseMs: 1000, progress: console.log });
-  const { faults, recoveries, totals, violations } = result;
+  const { faults, recoveries, totals, received, violations } = result;
   const seconds = (ms: number) => Number((ms / 1000).toFixed(1));
   const rows = [...recoveries].flatMap(([kind, times]) => {
     const sorted = times.toSorted((a, b) => a - b).map(seconds);
@@ -33,9 +33,10 @@ async function ledger(): Promise<boolean> {
   });
   if (rows.length > 0) console.table(Object.fromEntries(rows));
   console.table(totals);
-  console.log(
-    `Seed ${options.seed}, ${faults} faults, ${((100 * totals.duplicates) / totals.copies).toFixed(2)}% duplicates`,
-  );
+  console.table(received);
+  const sum = (column: string) => Object.values(received).reduce((total, row) => total + row[column], 0);
+  const rate = ((100 * sum('duplicates')) / sum('records')).toFixed(1);
+  console.log(`Seed ${options.seed}, ${faults} faults, ${rate} duplicates for 100 records`);
   for (const [violation, { count, first }] of Object.entries(violations)) {
     console.error(`FAILED: ${count} ${violation}, such as ${first}`);
   }

@@ -101,5 +101,11 @@ export async function runLedger(plan: Plan) {
     for (const client of everyone) client.close();
     await rig.close();
   }
-  return { faults, recoveries, totals: ledger.balance(), violations: Object.fromEntries(ledger.violations) };
+  return {
+    faults,
+    recoveries,
+    totals: ledger.balance(),
+    received: ledger.received,
+    violations: Object.fromEntries(ledger.violations),
+  };
 }

@@ -38,6 +38,8 @@ export class Reader {
   private readonly hand: Hand;
   private lease: Lease | undefined;
   private complaint = '';
+  /** The last pull brought nothing. */
+  private idle = true;
   private endPull: ((error?: Error) => void) | undefined;
 
   constructor(
@@ -81,7 +83,9 @@ export class Reader {
     const receive = (message: Message): void => {
       const { status } = message;
       if (!status) {
-        void this.hand.take(message, connection);
+        this.idle = false;
+        if (this.stopped.aborted) connection.tell(message.reply, '-NAK');
+        else void this.hand.take(message, connection);
         if (--wanted === 0) this.endPull?.();
       } else if (status.code === EXPIRED || FULL.test(status.text)) this.endPull?.();
       else this.endPull?.(new Error(`the server ended a pull with ${status.code} ${status.text}`));
@@ -95,6 +99,7 @@ export class Reader {
           continue;
         }
         wanted = pull.batch;
+        this.idle = true;
         connection.tell(durable.next, JSON.stringify(pull), inbox.subject);
         const ended = new Promise<boolean>((resolve, reject) => {
           this.endPull = (error) => (error ? reject(error) : resolve(true));
@@ -109,11 +114,14 @@ export class Reader {
 
   /** Nothing while every worker is busy, or there is no memory for what a pull could bring. */
   private nextPull({ maxPayload }: Connection, { config }: Durable): Pull | undefined {
-    const batch = Math.min(this.spec.workers - this.hand.count, config.max_batch || Number.POSITIVE_INFINITY);
+    const free = this.spec.workers - this.hand.count;
+    const batch = Math.min(free, this.idle ? 1 : config.max_batch || free);
     const most = maxPayload + SUBJECT_BYTES;
     const bytes = Math.min(Math.max(most, Math.min(batch * most, PULL_BYTES)), config.max_bytes || SOURCE_SHARE);
     const room = batch > 0 && this.hand.bytes < MAX_HELD_BYTES;
     if (!this.reserve(room ? Math.min(bytes, MAX_HELD_BYTES) : 0) || !room) return undefined;
+    // Sources that only wait must not use up the budget, so they risk one message beyond it.
+    if (this.idle) this.reserve(0);
     const expires = Math.min(PULL_MS * NANOSECONDS_PER_MS, config.max_expires || Number.POSITIVE_INFINITY);
     return { batch, max_bytes: bytes, expires };
   }
