@@ -1,13 +1,14 @@
 /** The admin API. The Worker imports it at the first call, so none of it runs at start-up. */
 import { Hono } from 'hono';
-import { control } from '../cloudflare/control.ts';
 import { shutDown } from '../cloudflare/ingest.ts';
 import { messageOf } from '../pipeline/outcome.ts';
 import { printable, shorten } from '../pipeline/text.ts';
 import { ownOrigin, withToken } from './access.ts';
 import { discardUnread } from './body.ts';
-import { sync } from './change.ts';
+import { metrics, stats } from './counters.ts';
+import { playground } from './playground.ts';
 import { type AdminEnv, Refusal } from './refusal.ts';
+import { streams } from './streams.ts';
 import { tap } from './tap.ts';
 import { topology } from './topology.ts';
 
@@ -18,11 +19,11 @@ admin
   .use(ownOrigin)
   .use(withToken)
   .route('/', topology)
+  .route('/streams', streams)
   .get('/tap', tap)
-  .get('/stats', async (c) => {
-    await sync(c);
-    return c.json(await control(c.env, 'stats'));
-  })
+  .get('/stats', stats)
+  .get('/metrics', metrics)
+  .post('/playground', playground)
   .post('/drain', async (c) => {
     if (!c.env.WEIR_TOPOLOGY) throw new Refusal(404, 'only a local Weir can be drained');
     await shutDown(c.env);

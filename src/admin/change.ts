@@ -6,13 +6,8 @@ import { type InForce, isolateOf } from '../cloudflare/isolate.ts';
 import { plural } from '../pipeline/text.ts';
 import type { Topology } from '../pipeline/topology.ts';
 import type { Problem } from '../topology/problem.ts';
+import type { Changed } from './answers.ts';
 import { type Call, Refusal } from './refusal.ts';
-
-export interface Changed {
-  readonly version: number;
-  /** Warnings. */
-  readonly problems: readonly Problem[];
-}
 
 /** How often an edit is made again on top of a change that came between. */
 const MAX_ATTEMPTS = 25;

@@ -2,6 +2,7 @@ import { control } from '../cloudflare/control.ts';
 import { shorten } from '../pipeline/text.ts';
 import type { Labelled, Topology } from '../pipeline/topology.ts';
 import { either } from '../topology/wording.ts';
+import type { Tapped } from './answers.ts';
 import { sync } from './change.ts';
 import { type Call, Refusal } from './refusal.ts';
 
@@ -36,5 +37,5 @@ export async function tap(c: Call): Promise<Response> {
     node: shown,
     samples: samples.map(({ time, signal, json }) => ({ node: shown, time, signal, json })),
     cursor,
-  });
+  } satisfies Tapped);
 }

@@ -3,11 +3,12 @@ import { Hono } from 'hono';
 import { accepts } from 'hono/accepts';
 import * as z from 'zod';
 import { control } from '../cloudflare/control.ts';
-import type { TopologyFile } from '../cloudflare/definition.ts';
+import { loadHere, type TopologyFile } from '../cloudflare/definition.ts';
 import type { Version } from '../cloudflare/history.ts';
 import { printable, shorten } from '../pipeline/text.ts';
 import { looksLikeJson, parse } from '../topology/document.ts';
 import { graphOf } from '../topology/graph.ts';
+import type { Drawn } from './answers.ts';
 import { readText, readValue } from './body.ts';
 import { change, etagOf, loadOrRefuse } from './change.ts';
 import { type AdminEnv, type Call, Refusal } from './refusal.ts';
@@ -50,7 +51,12 @@ export const topology = new Hono<AdminEnv>()
   .post('/check', async (c) => {
     const { topology, problems } = await loadOrRefuse(c, await readTopology(c));
     const { version } = await control(c.env, 'current');
-    return c.json({ version, problems, graph: graphOf(topology) });
+    return c.json({ version, problems, graph: graphOf(topology) } satisfies Drawn);
+  })
+  .get('/graph', async (c) => {
+    const current = await control(c.env, 'current');
+    const { topology, problems } = await loadHere(current, c.env);
+    return c.json({ version: current.version, problems, graph: topology && graphOf(topology) } satisfies Drawn);
   })
   .get('/versions', async (c) => c.json({ versions: await control(c.env, 'versions') }))
   .get('/versions/:version', async (c) => {

@@ -29,7 +29,7 @@ class ControlPlane {
     this.totals.add(report);
     if (report.counters.length > 0 && !this.storing) {
       this.storing = true;
-      setTimeout(() => this.store(), STORE_AFTER_MS);
+      setTimeout(() => this.storing && this.store(), STORE_AFTER_MS);
     }
     return { latest: knownDigest === this.inForce.digest ? undefined : this.inForce, watched: this.totals.watched() };
   }
@@ -59,8 +59,11 @@ class ControlPlane {
     return this.inForce;
   }
 
-  stats(): { counters: Counter[]; errors: NodeError[] } {
-    return { counters: this.totals.counters(), errors: this.totals.errors() };
+  /** With `lasting` they are stored first: Prometheus takes a counter that has gone back for one that began again. */
+  stats(lasting: boolean): { version: number; digest: string; counters: Counter[]; errors: NodeError[] } {
+    if (lasting && this.storing) this.store();
+    const { version, digest } = this.inForce;
+    return { version, digest, counters: this.totals.counters(), errors: this.totals.errors() };
   }
 
   /** Also starts, or prolongs, the sampling of the node. */
@@ -92,7 +95,10 @@ export class WeirControl {
 
   async fetch(request: Request): Promise<Response> {
     const [method, ...values] = (await request.json()) as [keyof Methods, ...unknown[]];
-    this.#plane ??= this.#open();
+    this.#plane ??= this.#open().catch((error) => {
+      this.#plane = undefined;
+      throw error;
+    });
     const plane = await this.#plane;
     return Response.json((await Reflect.apply(plane[method], plane, values)) ?? null);
   }
@@ -109,5 +115,6 @@ export async function control<Name extends keyof Methods>(
   const response = await namespace
     .get(namespace.idFromName('control'))
     .fetch('http://control/', { method: 'POST', body });
+  if (!response.ok) throw new Error(`the control plane answered ${response.status}`);
   return (await response.json()) as Awaited<ReturnType<Methods[Name]>>;
 }

@@ -1,5 +1,6 @@
 /** What one isolate has counted since it last reported. The Worker and the objects in it count into the same meters. */
 import { encodeJson } from '../otlp/json/encode.ts';
+import type { Payload } from '../otlp/payload.ts';
 import type { Signal } from '../otlp/schema.ts';
 import type { Event } from './event.ts';
 import type { Labelled } from './topology.ts';
@@ -34,6 +35,18 @@ export interface Report {
 }
 
 export const counterKey = (name: string, labels: Labels): string => `${name}\n${Object.values(labels).join('\n')}`;
+
+export const labelsOf = ({ streamName, role, name }: Labelled): Labels => ({
+  stream: streamName,
+  node: role === 'stream' ? '' : name,
+});
+
+/** OTLP/JSON with its strings masked. Masking the text as a whole could hit a number or a field's name, and break it. */
+export function maskedJson(payload: Payload, mask: (text: string) => string): string {
+  const json = encodeJson(payload);
+  if (mask(json) === json) return json;
+  return JSON.stringify(JSON.parse(json, (_key, value) => (typeof value === 'string' ? mask(value) : value)));
+}
 
 export const LATENCY_BOUNDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 export const BATCH_BOUNDS = [1, 10, 50, 100, 500, 1000, 5000, 10_000, 50_000];
@@ -85,7 +98,7 @@ export class Meter {
     private readonly meters: Meters,
     readonly node: Labelled,
   ) {
-    this.labels = { stream: node.streamName, node: node.role === 'stream' ? '' : node.name };
+    this.labels = labelsOf(node);
     this.in = meters.counter('weir_records_in_total', this.labels);
     this.out = meters.counter('weir_records_out_total', this.labels);
   }
@@ -136,7 +149,7 @@ export class Meter {
       for (let i = 0; i < Math.min(payload.count, MAX_SAMPLES) && this.samples.length < MAX_SAMPLES; i++) {
         const one = payload.slice(i, i + 1);
         if (one.size <= MAX_SAMPLE_BYTES)
-          this.samples.push({ node: this.node.id, time, signal: one.signal, json: mask(encodeJson(one)) });
+          this.samples.push({ node: this.node.id, time, signal: one.signal, json: maskedJson(one, mask) });
       }
     }
   }

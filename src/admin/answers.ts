@@ -1,0 +1,62 @@
+/** What the admin API answers, for both of its ends. Ids are as in the graph, with resolved variables masked. */
+import type { Counts } from '../pipeline/counts.ts';
+import type { Counter, NodeError, Sample } from '../pipeline/meters.ts';
+import type { Graph } from '../topology/graph.ts';
+import type { Problem } from '../topology/problem.ts';
+
+export interface Changed {
+  readonly version: number;
+  /** Warnings. */
+  readonly problems: readonly Problem[];
+}
+
+export interface Drawn {
+  readonly version: number;
+  readonly problems: readonly Problem[];
+  /** Missing when a problem is an error. */
+  readonly graph?: Graph;
+}
+
+export interface Stats {
+  readonly version: number;
+  /** Only those that have counted something. */
+  readonly nodes: Readonly<Record<string, Counts>>;
+  readonly counters: readonly Counter[];
+  readonly errors: readonly NodeError[];
+}
+
+export interface Tapped {
+  readonly node: string;
+  readonly samples: readonly Sample[];
+  readonly cursor: number;
+}
+
+/** What the client would be told. */
+export interface Verdict {
+  readonly kind: 'delivered' | 'reject' | 'retry';
+  readonly messages: readonly string[];
+}
+
+export interface Step {
+  readonly node: string;
+  readonly counts: Counts;
+  readonly errors: readonly string[];
+}
+
+/** One record, sent by itself. */
+export interface Journey {
+  readonly json: string;
+  readonly outcome: Verdict;
+  /** The nodes that it reached, each with the first records that left it. */
+  readonly steps: readonly (Step & { readonly records: readonly string[] })[];
+}
+
+export interface Played {
+  readonly graph: Graph;
+  /** Of the payload as a whole. */
+  readonly outcome: Verdict;
+  readonly steps: readonly Step[];
+  /** How many records the payload has. `records` follows the first of them. */
+  readonly count: number;
+  readonly records: readonly Journey[];
+}

@@ -1,0 +1,43 @@
+/** What every isolate has counted: as JSON for the console, and as text for Prometheus. */
+import { control } from '../cloudflare/control.ts';
+import type { InForce } from '../cloudflare/isolate.ts';
+import { countsByNode } from '../pipeline/counts.ts';
+import type { Counter } from '../pipeline/meters.ts';
+import type { Stats } from './answers.ts';
+import { sync } from './change.ts';
+import { PROMETHEUS_TYPE, prometheusText, zeroes } from './prometheus.ts';
+import type { Call } from './refusal.ts';
+
+const NAMED_BY_USERS = ['source', 'stream', 'node', 'key'];
+
+/** A name that is written in the file stays, so that no series is renamed because a variable happens to spell it. */
+function masked(counters: readonly Counter[], inForce: InForce | undefined): Counter[] {
+  const shown = ([label, value]: [string, string]): [string, string] => {
+    const hidden = inForce && NAMED_BY_USERS.includes(label) ? inForce.topology.mask(value) : value;
+    return [label, hidden === value || inForce?.version.text.includes(value) ? value : hidden];
+  };
+  return counters.map((one) => ({ ...one, labels: Object.fromEntries(Object.entries(one.labels).map(shown)) }));
+}
+
+export async function stats(c: Call): Promise<Response> {
+  const inForce = await sync(c);
+  const { version, counters, errors } = await control(c.env, 'stats', false);
+  const mask = inForce?.topology.mask ?? String;
+  return c.json({
+    version,
+    nodes: Object.fromEntries([...countsByNode(counters)].map(([id, counts]) => [mask(id), counts])),
+    counters: masked(counters, inForce),
+    errors: errors.map((error) => ({ ...error, node: mask(error.node) })),
+  } satisfies Stats);
+}
+
+export async function metrics(c: Call): Promise<Response> {
+  const inForce = await sync(c);
+  const { version, digest, counters } = await control(c.env, 'stats', true);
+  const text = prometheusText([
+    { name: 'weir_topology_version', labels: {}, value: version },
+    { name: 'weir_topology_loaded', labels: {}, value: Number(inForce?.version.digest === digest) },
+    ...masked([...(inForce ? zeroes(inForce.topology) : []), ...counters], inForce),
+  ]);
+  return c.body(text, 200, { 'content-type': PROMETHEUS_TYPE });
+}
