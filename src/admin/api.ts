@@ -6,6 +6,7 @@ import { printable, shorten } from '../pipeline/text.ts';
 import { ownOrigin, withToken } from './access.ts';
 import { discardUnread } from './body.ts';
 import { metrics, stats } from './counters.ts';
+import { page } from './page.ts';
 import { playground } from './playground.ts';
 import { type AdminEnv, Refusal } from './refusal.ts';
 import { streams } from './streams.ts';
@@ -17,6 +18,7 @@ export const admin = new Hono<AdminEnv>({ strict: false }).basePath('/admin');
 admin
   .use(discardUnread)
   .use(ownOrigin)
+  .route('/', page)
   .use(withToken)
   .route('/', topology)
   .route('/streams', streams)

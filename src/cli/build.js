@@ -1,12 +1,22 @@
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import esbuild from 'esbuild';
+import { bundleConsole } from '../console/bundle.js';
 
-/** Builds the command line into `dist/`. Each file is replaced in one step, so a Weir that is running is not disturbed. */
+/** Builds the package into `dist/`. Each file is replaced in one step, so a Weir that is running is not disturbed. */
 export async function build(root) {
+  // First, because the admin API imports it.
+  write(await bundleConsole(root));
   const { outputFiles } = await esbuild.build({
     absWorkingDir: root,
-    entryPoints: { cli: 'src/cli/main.ts', runtime: 'src/cli/local/runtime-main.ts' },
+    // Built together, so that a project's code, which imports `index`, shares its modules with the command line.
+    entryPoints: {
+      cli: 'src/cli/main.ts',
+      runtime: 'src/cli/local/runtime-main.ts',
+      index: 'src/index.ts',
+      worker: 'src/worker.ts',
+    },
+    loader: { '.yaml': 'text' },
     outdir: 'dist',
     chunkNames: 'chunks/[name]-[hash]',
     bundle: true,
@@ -18,7 +28,11 @@ export async function build(root) {
     packages: 'external',
     external: ['cloudflare:*'],
   });
-  for (const { path, contents } of outputFiles) {
+  write(outputFiles);
+}
+
+function write(files) {
+  for (const { path, contents } of files) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(`${path}.${process.pid}`, contents);
     renameSync(`${path}.${process.pid}`, path);

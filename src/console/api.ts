@@ -1,0 +1,91 @@
+/** The admin API, as the page calls it. */
+import type { Changed, Drawn, Played, Stats, Tapped } from '../admin/answers.ts';
+import type { Version, VersionInfo } from '../cloudflare/history.ts';
+import type { Problem } from '../topology/problem.ts';
+
+const TOKEN = 'weir-token';
+const TIMEOUT_MS = 30_000;
+
+/** The token lasts as long as the tab. It is no cookie, so no other page can make the browser send it. */
+export const session = {
+  token: sessionStorage.getItem(TOKEN) ?? '',
+  onEnd: (): void => {},
+  begin(token: string): void {
+    session.token = token;
+    sessionStorage.setItem(TOKEN, token);
+  },
+  end(): void {
+    session.token = '';
+    sessionStorage.removeItem(TOKEN);
+    session.onEnd();
+  },
+};
+
+export class Refused extends Error {
+  constructor(
+    message: string,
+    readonly problems: readonly Problem[] = [],
+  ) {
+    super(message);
+  }
+}
+
+export const refusalOf = (error: unknown): Refused => (error instanceof Refused ? error : new Refused(String(error)));
+
+/** With `over`, the call changes nothing unless that version is in force. */
+async function call<T>(method: string, path: string, body?: string | object, over?: number): Promise<T> {
+  const response = await fetch(`/admin/${path}`, {
+    method,
+    headers: { authorization: `Bearer ${session.token}`, ...(over && { 'if-match': `"${over}"` }) },
+    body: typeof body === 'object' ? JSON.stringify(body) : body,
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  }).catch(() => {
+    throw new Refused('Weir cannot be reached');
+  });
+  const answer = await response.json().catch(() => undefined);
+  if (response.ok && answer) return answer;
+  if (response.status === 401) session.end();
+  throw new Refused(answer?.message ?? `Weir answered ${response.status}`, answer?.problems);
+}
+
+/** The stored topology. */
+export interface Live extends Drawn {
+  readonly text: string;
+  readonly file: string;
+  /** As the file spells them, in its order. */
+  readonly streamNames: readonly string[];
+}
+
+export interface Trial {
+  readonly topology: string;
+  readonly source: string | undefined;
+  readonly payload: string;
+  readonly request: Readonly<Record<string, string>>;
+}
+
+const encode = encodeURIComponent;
+
+export const api = {
+  stats: () => call<Stats>('GET', 'stats'),
+  tap: (node: string, after: number) => call<Tapped>('GET', `tap?node=${encode(node)}&after=${after}`),
+  check: (text: string) => call<Drawn>('POST', 'check', text),
+  push: (text: string, { file, version }: Live) => call<Changed>('PUT', `topology?file=${encode(file)}`, text, version),
+  versions: () => call<{ versions: VersionInfo[] }>('GET', 'versions'),
+  version: (version: number) => call<Omit<Version, 'digest'>>('GET', `versions/${version}`),
+  rollback: (version: number, over: number) => call<Changed>('POST', 'rollback', { version }, over),
+  turn: (stream: string, active: boolean, over: number) =>
+    call<Changed>('PATCH', `streams/${encode(stream)}`, { active }, over),
+  play: (trial: Trial) => call<Played>('POST', 'playground', trial),
+
+  async live(): Promise<Live> {
+    const drawn = await call<Drawn>('GET', 'graph');
+    const [{ text, file }, listed] = await Promise.all([
+      api.version(drawn.version),
+      drawn.graph && call<{ streams: { name: unknown }[] }>('GET', 'streams'),
+    ]);
+    // A text area has neither a byte order mark nor carriage returns, and they are no difference to show.
+    return { ...drawn, text: plainText(text), file, streamNames: listed?.streams.map(({ name }) => `${name}`) ?? [] };
+  },
+};
+
+export const plainText = (text: string): string => text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');

@@ -1,0 +1,31 @@
+import { readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import esbuild from 'esbuild';
+
+const CREDIT = '/*! Includes Preact (MIT), dagre and graphlib (MIT) and jsdiff (BSD-3-Clause). */';
+
+/** Gives `dist/console.js` and its types. The module holds the console's files as text, which a cold start only skims. */
+export async function bundleConsole(root) {
+  const folder = join(root, 'src/console');
+  const { outputFiles } = await esbuild.build({
+    absWorkingDir: folder,
+    entryPoints: ['main.tsx', 'console.css'],
+    entryNames: 'console',
+    outdir: '.',
+    allowOverwrite: true,
+    bundle: true,
+    minify: true,
+    write: false,
+    format: 'esm',
+    target: 'es2023',
+    banner: { js: CREDIT },
+  });
+  const files = Object.fromEntries([
+    ...outputFiles.map(({ path, text }) => [basename(path), text]),
+    ...['index.html', 'icon.svg'].map((name) => [name, readFileSync(join(folder, name), 'utf8')]),
+  ]);
+  return [
+    { path: join(root, 'dist/console.js'), contents: `export const files = ${JSON.stringify(files)};\n` },
+    { path: join(root, 'dist/console.d.ts'), contents: 'export const files: Readonly<Record<string, string>>;\n' },
+  ];
+}

@@ -1,0 +1,80 @@
+import { useState } from 'preact/hooks';
+import { api, type Live, plainText } from './api.ts';
+import type { Apply } from './app.tsx';
+import { Confirm } from './confirm.tsx';
+import { Diff } from './diff.tsx';
+import { useAnswer } from './hooks.ts';
+import { RefusalNotice } from './notice.tsx';
+
+const when = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
+
+/** A version, with the text of the one before it if that is still kept. */
+async function withPrevious(number: number) {
+  const [version, previous] = await Promise.all([api.version(number), api.version(number - 1).catch(() => undefined)]);
+  return { ...version, text: plainText(version.text), previous: previous && plainText(previous.text) };
+}
+
+export function HistoryView({ live, apply }: { live: Live; apply: Apply }) {
+  const [picked, pick] = useState<number>();
+  const [asking, setAsking] = useState(false);
+  const chosen = picked ?? live.version;
+  const list = useAnswer(api.versions, [live.version]);
+  const { answer: shown, refusal, waiting } = useAnswer(() => withPrevious(chosen), [chosen]);
+
+  return (
+    <main class="split list-first">
+      <nav class="card side" aria-label="Versions">
+        {list.refusal && <RefusalNotice refusal={list.refusal} />}
+        <ul class="choices">
+          {list.answer?.versions.map(({ version, origin, created_at }) => (
+            <li key={version}>
+              <button type="button" aria-pressed={version === chosen} onClick={() => pick(version)}>
+                <span class="names">
+                  <b>
+                    Version {version} <span class="quiet">· {origin}</span>
+                  </b>
+                  <small>{when.format(created_at)}</small>
+                </span>
+                {version === live.version && <span class="chip good">In force</span>}
+              </button>
+            </li>
+          ))}
+        </ul>
+      </nav>
+      <section class="card column sealed" aria-label="The chosen version">
+        {refusal && <RefusalNotice refusal={refusal} />}
+        {shown && (
+          <>
+            <div class="heading">
+              <div class="names">
+                <h2>Version {shown.version}</h2>
+                <small>
+                  {shown.file}
+                  {shown.previous !== undefined && `, compared with version ${shown.version - 1}`}
+                </small>
+              </div>
+              <button
+                type="button"
+                disabled={waiting || shown.version === live.version}
+                onClick={() => setAsking(true)}
+              >
+                Roll back to this
+              </button>
+            </div>
+            <Diff before={shown.previous ?? ''} after={shown.text} />
+          </>
+        )}
+      </section>
+      {asking && shown && (
+        <Confirm
+          title={`Go back from version ${live.version} to ${shown.version}?`}
+          action="Roll back"
+          act={() => apply(api.rollback(shown.version, live.version))}
+          onClose={() => setAsking(false)}
+        >
+          <Diff before={live.text} after={shown.text} />
+        </Confirm>
+      )}
+    </main>
+  );
+}

@@ -1,0 +1,79 @@
+/** Where the boxes, arrows and conditions of a graph go, from top to bottom. */
+import { Graph as Dagre, layout } from '@dagrejs/dagre';
+import type { Graph, GraphEdge, GraphNode } from '../topology/graph.ts';
+
+interface Point {
+  readonly x: number;
+  readonly y: number;
+}
+
+/** `x` and `y` are its centre. */
+export interface Box extends Point {
+  readonly width: number;
+  readonly height: number;
+}
+
+export interface Layout {
+  readonly width: number;
+  readonly height: number;
+  readonly nodes: readonly { node: GraphNode; box: Box }[];
+  readonly edges: readonly { edge: GraphEdge; path: string; label: Box | undefined }[];
+}
+
+const NODE = { width: 232, height: 52 };
+
+/** These follow `.condition` in the style sheet. Text that does not fit is cut short there. */
+const LABEL = { character: 6.7, line: 15, padding: 18, columns: 32, lines: 4 };
+
+function labelSize({ conditions }: GraphEdge): { width: number; height: number } {
+  if (conditions.length === 0) return { width: 0, height: 0 };
+  const lengths = conditions.flatMap(({ route, text }) => [(route ?? 'filter').length + 6, text.length]);
+  const lines = lengths.reduce((sum, length) => sum + Math.min(LABEL.lines, Math.ceil(length / LABEL.columns)), 0);
+  const columns = Math.min(LABEL.columns, Math.max(...lengths));
+  return {
+    width: Math.ceil(columns * LABEL.character) + LABEL.padding,
+    height: lines * LABEL.line + LABEL.padding / 2,
+  };
+}
+
+const top = ({ x, y, height }: Box): Point => ({ x, y: y - height / 2 });
+const bottom = ({ x, y, height }: Box): Point => ({ x, y: y + height / 2 });
+
+/** Leaves and reaches every point straight downwards. */
+function curve([first, ...rest]: readonly Point[]): string {
+  const pieces = rest.map(({ x, y }, i) => {
+    const from = rest[i - 1] ?? first;
+    const middle = (from.y + y) / 2;
+    return `C${from.x},${middle} ${x},${middle} ${x},${y}`;
+  });
+  return `M${first.x},${first.y}${pieces.join('')}`;
+}
+
+export function layOut({ nodes, edges }: Graph): Layout {
+  // By position, because the library keeps ids as an object's keys, and a user may name a source `constructor`.
+  const keys = new Map(nodes.map(({ id }, i) => [id, `n${i}`]));
+  const key = (id: string): string => keys.get(id) as string;
+  const graph = new Dagre().setGraph({
+    rankdir: 'TB',
+    nodesep: 24,
+    edgesep: 16,
+    ranksep: 34,
+    marginx: 20,
+    marginy: 20,
+  });
+  for (const { id } of nodes) graph.setNode(key(id), { ...NODE });
+  for (const edge of edges) graph.setEdge(key(edge.from), key(edge.to), { ...labelSize(edge), labelpos: 'c' });
+  layout(graph, { disableOptimalOrderHeuristic: true });
+
+  const boxOf = (id: string): Box => graph.node(key(id));
+  const drawn = edges.map((edge) => {
+    const placed = graph.edge(key(edge.from), key(edge.to));
+    const label: Box | undefined = edge.conditions.length > 0 ? placed : undefined;
+    const end = top(boxOf(edge.to));
+    const through = label ? [top(label), bottom(label)] : [];
+    const path = `${curve([bottom(boxOf(edge.from)), ...through, { x: end.x, y: end.y - 8 }])}v6`;
+    return { edge, path, label };
+  });
+  const { width, height } = graph.graph();
+  return { width, height, nodes: nodes.map((node) => ({ node, box: boxOf(node.id) })), edges: drawn };
+}

@@ -1,0 +1,140 @@
+import { useState } from 'preact/hooks';
+import type { NodeError } from '../pipeline/meters.ts';
+import type { Graph, GraphNode } from '../topology/graph.ts';
+import { api, type Live, type Refused, refusalOf } from './api.ts';
+import type { Apply } from './app.tsx';
+import { Confirm } from './confirm.tsx';
+import { Diagram } from './diagram.tsx';
+import { useKept } from './hooks.ts';
+import { Inspector } from './inspector.tsx';
+import { RefusalNotice } from './notice.tsx';
+import { formatCount, formatRate, MEASURES, type Reading, rateOf, totalOf } from './rates.ts';
+
+interface Props {
+  readonly live: Live;
+  readonly readings: readonly Reading[];
+  readonly errors: readonly NodeError[];
+  readonly apply: Apply;
+  tryOut(payload: string): void;
+}
+
+const TILES = [
+  { title: 'Received', role: 'source', measure: MEASURES.in, tone: 'accent' },
+  { title: 'Delivered', role: 'sink', measure: MEASURES.out, tone: 'good' },
+  { title: 'Dropped', role: undefined, measure: MEASURES.dropped, tone: 'warn' },
+  { title: 'Failed', role: undefined, measure: MEASURES.failed, tone: 'bad' },
+];
+
+function Tiles({ graph, readings }: { graph: Graph; readings: readonly Reading[] }) {
+  const tiles = TILES.map(({ title, role, measure, tone }) => {
+    const ids = graph.nodes.filter((node) => !role || node.role === role).map(({ id }) => id);
+    const rates = readings.slice(1).map((_, i) => rateOf(readings.slice(0, i + 2), ids, measure) ?? 0);
+    const peak = Math.max(...rates) || 1;
+    const points = rates.map((rate, i) => `${(i * 100) / Math.max(1, rates.length - 1)},${28 - (rate / peak) * 24}`);
+    return (
+      <li key={title} class="card">
+        <span class="names">
+          <small>{title}</small>
+          <b>{formatRate(rates.at(-1))}</b>
+          <small>{formatCount(totalOf(readings.at(-1), ids, measure))} in all</small>
+        </span>
+        <svg class={tone} viewBox="0 0 100 30" preserveAspectRatio="none" aria-hidden="true">
+          {points.length > 1 && <polygon points={`0,30 ${points.join(' ')} 100,30`} />}
+          <polyline points={points.join(' ')} />
+        </svg>
+      </li>
+    );
+  });
+  return (
+    <ul class="tiles" aria-label="Records a second">
+      {tiles}
+    </ul>
+  );
+}
+
+function Figures({ id, readings }: { id: string; readings: readonly Reading[] }) {
+  const [out, dropped, failed] = [MEASURES.out, MEASURES.dropped, MEASURES.failed].map((measure) =>
+    rateOf(readings, [id], measure),
+  );
+  return (
+    <span class="figures">
+      <b>{formatRate(out)}</b>
+      {Boolean(dropped) && <small class="warn">{formatRate(dropped)} dropped</small>}
+      {Boolean(failed) && <small class="bad">{formatRate(failed)} failed</small>}
+    </span>
+  );
+}
+
+export function PipelineView({ live, readings, errors, apply, tryOut }: Props) {
+  const [selected, select] = useKept<string | undefined>('weir-node', undefined);
+  const [stopping, setStopping] = useState<GraphNode>();
+  const [refusal, setRefusal] = useState<Refused>();
+  const { graph, problems, version } = live;
+  if (!graph) {
+    const message = `Version ${version} does not load. Mend it in the editor, or go back to one in the history.`;
+    return (
+      <main>
+        <RefusalNotice refusal={{ message, problems }} />
+      </main>
+    );
+  }
+
+  const node = graph.nodes.find(({ id }) => id === selected);
+  const streams = graph.nodes.filter(({ role }) => role === 'stream');
+  const turn = (stream: GraphNode, active: boolean): Promise<void> =>
+    apply(api.turn(live.streamNames[streams.findIndex(({ id }) => id === stream.id)], active, version));
+
+  function flip(stream: GraphNode): void {
+    setRefusal(undefined);
+    if (stream.active) setStopping(stream);
+    else turn(stream, true).catch((error) => setRefusal(refusalOf(error)));
+  }
+
+  const switchOf = (each: GraphNode) =>
+    each.role === 'stream' && (
+      <button
+        type="button"
+        class="switch"
+        role="switch"
+        aria-checked={each.active}
+        aria-label={`Stream ${each.name}`}
+        onClick={() => flip(each)}
+      />
+    );
+
+  return (
+    <main class="split">
+      <div class="column">
+        <Tiles graph={graph} readings={readings} />
+        {refusal && <RefusalNotice refusal={refusal} />}
+        <Diagram
+          graph={graph}
+          selected={selected}
+          onSelect={(id) => select(id === selected ? undefined : id)}
+          flowing={({ from, to }) =>
+            Boolean(rateOf(readings, [from], MEASURES.out) && rateOf(readings, [to], MEASURES.in))
+          }
+          figures={({ id }) => <Figures id={id} readings={readings} />}
+          control={switchOf}
+        />
+      </div>
+      {node ? (
+        <Inspector key={node.id} {...{ node, graph, readings, errors, tryOut }} onClose={() => select(undefined)} />
+      ) : (
+        <aside class="card side empty">
+          Choose a node to see its records as they leave it, its drops and its errors.
+        </aside>
+      )}
+      {stopping && (
+        <Confirm
+          title={`Turn off the stream ${stopping.name}?`}
+          action="Turn off"
+          act={() => turn(stopping, false)}
+          onClose={() => setStopping(undefined)}
+        >
+          <p>Its sinks get nothing while it is off. Clients are still answered with 200, and do not send again.</p>
+        </Confirm>
+      )}
+    </main>
+  );
+}

@@ -1,0 +1,136 @@
+import { useMemo, useState } from 'preact/hooks';
+import type { Played } from '../admin/answers.ts';
+import { plural } from '../pipeline/text.ts';
+import { api, type Live } from './api.ts';
+import { Code } from './code.tsx';
+import { useAnswer } from './hooks.ts';
+import { Fate, Path } from './journey.tsx';
+import { Notice, RefusalNotice } from './notice.tsx';
+import { Headline } from './record.tsx';
+import { pretty, show } from './records.ts';
+
+interface Props {
+  readonly live: Live;
+  readonly draft: string | undefined;
+  readonly payload: string;
+  setPayload(payload: string): void;
+}
+
+const RUN_AFTER_MS = 350;
+
+const REQUEST_FIELDS = {
+  key: 'Key name',
+  ip: 'Address',
+  country: 'Country',
+  origin: 'Origin',
+  user_agent: 'User agent',
+};
+
+const VERDICTS = {
+  delivered: 'The client would get 200',
+  reject: 'The client would get 422: the payload as a whole is rejected',
+  retry: 'The client would get 503, and send again',
+};
+
+export function examplePayload(): string {
+  const attribute = (key: string, stringValue: string) => ({ key, value: { stringValue } });
+  const log = (severityNumber: number, stringValue: string) => ({ severityNumber, body: { stringValue } });
+  const logRecords = [
+    { ...log(17, 'Payment failed for ada@example.com'), attributes: [attribute('http.route', '/pay')] },
+    log(9, 'Order 1042 placed'),
+    log(5, 'Cache warmed'),
+  ];
+  const resource = { attributes: [attribute('service.name', 'checkout')] };
+  return pretty({ resourceLogs: [{ resource, scopeLogs: [{ logRecords }] }] });
+}
+
+function Result({ played }: { played: Played }) {
+  const { graph, outcome, count, records } = played;
+  const [picked, pick] = useState(0);
+  const shown = useMemo(() => records.map(({ json }) => show(json)), [records]);
+  const chosen = picked < records.length ? picked : 0;
+  const tone = outcome.kind !== 'delivered' ? 'bad' : outcome.messages.length > 0 ? 'warn' : 'good';
+  return (
+    <>
+      <Notice tone={tone}>
+        <b>{VERDICTS[outcome.kind]}</b>
+        {outcome.messages.map((message) => (
+          <p key={message}>{message}</p>
+        ))}
+      </Notice>
+      <h3>
+        {count > records.length ? `The first ${records.length} of ` : ''}
+        {plural(count, 'record')}, each sent by itself
+      </h3>
+      <ul class="choices short" aria-label="Records">
+        {records.map((journey, i) => (
+          <li key={i}>
+            <button type="button" aria-pressed={i === chosen} onClick={() => pick(i)}>
+              <Headline record={shown[i]} />
+              <Fate graph={graph} journey={journey} />
+            </button>
+          </li>
+        ))}
+      </ul>
+      {records.length > 0 && <h3>The way of record {chosen + 1}</h3>}
+      {records.length > 0 && <Path graph={graph} journey={records[chosen]} />}
+    </>
+  );
+}
+
+export function PlaygroundView({ live, draft, payload, setPayload }: Props) {
+  const topology = draft ?? live.text;
+  const [source, setSource] = useState('');
+  const [request, setRequest] = useState<Record<string, string>>({});
+  const { answer, refusal, waiting } = useAnswer(
+    () => api.play({ topology, source: source || undefined, payload, request }),
+    [topology, source, payload, request],
+    RUN_AFTER_MS,
+  );
+  const sources = (answer?.graph ?? live.graph)?.nodes.filter(({ role }) => role === 'source') ?? [];
+
+  return (
+    <main class="split even">
+      <div class="card column sealed">
+        <div class="heading">
+          <div class="names">
+            <h2>Payload</h2>
+            <small>OTLP/JSON. Paste one, or take it from a node's live records.</small>
+          </div>
+          <label class="inline">
+            Source
+            <select onChange={({ currentTarget }) => setSource(currentTarget.value)}>
+              {sources.map(({ name }) => (
+                <option key={name} value={name} selected={name === source}>
+                  {name}
+                </option>
+              ))}
+            </select>
+          </label>
+        </div>
+        <Code label="Payload" text={payload} onChange={setPayload} />
+        <details class="request">
+          <summary>The request</summary>
+          <div>
+            {Object.entries(REQUEST_FIELDS).map(([field, title]) => (
+              <label key={field}>
+                {title}
+                <input
+                  value={request[field] ?? ''}
+                  onInput={({ currentTarget }) => setRequest({ ...request, [field]: currentTarget.value })}
+                />
+              </label>
+            ))}
+          </div>
+        </details>
+      </div>
+      <section class="card side" aria-label="Result" aria-busy={waiting}>
+        <div class="names">
+          <h2>{draft === undefined ? `Through version ${live.version}` : 'Through your draft'}</h2>
+          <small>No sink is called, and nothing waits. Inactive streams run too.</small>
+        </div>
+        {refusal ? <RefusalNotice refusal={refusal} /> : answer && <Result played={answer} />}
+      </section>
+    </main>
+  );
+}
