@@ -5,10 +5,10 @@ import type { Library } from './library.ts';
 import { DURATION, floorDivide, formatTime, nanosOf, SECOND, TIMESTAMP } from './time.ts';
 
 export const checkedInt = (value: bigint): bigint =>
-  BigInt.asIntN(64, value) === value ? value : fail('int overflow');
+  BigInt.asIntN(64, value) === value ? value : fail('integer overflow');
 
 const checkedUint = (value: bigint): UnsignedInt =>
-  BigInt.asUintN(64, value) === value ? new UnsignedInt(value) : fail('uint overflow');
+  BigInt.asUintN(64, value) === value ? new UnsignedInt(value) : fail('integer overflow');
 
 function parseInteger(text: string, form: RegExp): bigint {
   const [, sign, digits] = form.exec(text) ?? fail('the string is not an integer');
@@ -32,9 +32,11 @@ function parseBool(text: string): boolean {
   return /^(0|f|F|false|FALSE|False)$/.test(text) ? false : fail('the string is not a bool');
 }
 
-export function decodeUtf8(bytes: Uint8Array): string {
+const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+
+function decodeUtf8(bytes: Uint8Array): string {
   try {
-    return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes);
+    return strictUtf8.decode(bytes);
   } catch {
     return fail('the bytes are not UTF-8');
   }
@@ -45,13 +47,14 @@ const same = (value: unknown): unknown => value;
 export const CONVERSIONS: Library = {
   'int(int): int': same,
   'int(uint): int': ({ value }: UnsignedInt) => checkedInt(value),
-  'int(double): int': (value: number) => (Math.abs(value) < 2 ** 63 ? BigInt(Math.trunc(value)) : fail('int overflow')),
+  'int(double): int': (value: number) =>
+    Math.abs(value) < 2 ** 63 ? BigInt(Math.trunc(value)) : fail('integer overflow'),
   'int(string): int': (text: string) => checkedInt(parseInteger(text, /^([+-]?)0*(\d{1,20})$/)),
   [`int(${TIMESTAMP}): int`]: (instant: Date) => floorDivide(nanosOf(instant), SECOND),
   'uint(uint): uint': same,
   'uint(int): uint': checkedUint,
   'uint(double): uint': (value: number) =>
-    value >= 0 && value < 2 ** 64 ? new UnsignedInt(BigInt(Math.trunc(value))) : fail('uint overflow'),
+    value >= 0 && value < 2 ** 64 ? new UnsignedInt(BigInt(Math.trunc(value))) : fail('integer overflow'),
   'uint(string): uint': (text: string) => checkedUint(parseInteger(text, /^()0*(\d{1,20})$/)),
   'double(double): double': same,
   'double(int): double': (value: bigint) => Number(value),

@@ -22,6 +22,12 @@ describe('the cost budget', () => {
     'attributes.all(a, attributes.exists_one(b, b.key == a.key)) || 1 + 1 == 2',
   ])('stops %s', (source) => expect(() => resultsOf(source, wide)).toThrow(OUT));
 
+  it('stops a search for a long substring that nearly matches everywhere', () => {
+    const half = 'a'.repeat(100_000);
+    const source = "record.body.string_value.contains(attributes.get_attr('part'))";
+    expect(() => resultOf(source, log(half.repeat(8), { part: `${half}b${half}` }))).toThrow(OUT);
+  });
+
   it('once spent, fails every later record of that payload and of no other', () => {
     const expression = compileRecord('attributes.all(a, attributes.exists(b, b.key == a.key))', 'any', 'bool');
     const test = expression.bind(wide, undefined);

@@ -21,8 +21,9 @@ const MAX_ELEMENTS = 500_000;
 export interface Demands {
   /** The number of its parts. */
   readonly weight: number;
+  /** The strings that it holds, or makes from nothing but literals. */
   readonly literals: ReadonlySet<string>;
-  /** What has been made from its string literals: compiled patterns and time zones. */
+  /** What has been made from those: compiled patterns and time zones. */
   readonly prepared: Map<string, unknown>;
 }
 
@@ -34,7 +35,7 @@ export interface Memo {
   failed: boolean;
 }
 
-const MAX_PREPARED = 4;
+const MAX_PREPARED = 16;
 const NO_BYTES: Uint8Array = new Uint8Array(0);
 
 const cursorNumbers = new WeakMap<Cursor, number>();

@@ -7,7 +7,7 @@ import * as ast from './ast.ts';
 import { type Checked, summaryOf } from './check.ts';
 import { checkedInt } from './conversions.ts';
 import { ExpressionError, fail } from './error.ts';
-import { BYTES_PER_STEP, checkLength, type Frame, type Run, runIn, running } from './frame.ts';
+import { checkLength, type Frame, type Run, runIn, running } from './frame.ts';
 import { compare, equals, hasMember, isIn, mapOf, member, optionalMember } from './operators.ts';
 import type { Loop, Plan } from './plan.ts';
 import { addTimes, isTime } from './time.ts';
@@ -31,10 +31,16 @@ const OPERATORS: Partial<Record<ast.Node['op'], (left: unknown, right: unknown) 
 const lengthOf = (value: unknown): number =>
   typeof value === 'string' || value instanceof Uint8Array ? value.length : 0;
 
+/** The engine's search is linear for a substring up to about this long, and in the worst case no further. */
+const LONGEST_SKIP = 256;
+
 /** The bytes that a call reads. Functions of lists charge for themselves. */
 function bytesRead(name: string | undefined, values: unknown[]): number {
   if (name === 'startsWith' || name === 'endsWith') return Math.min(lengthOf(values[0]), lengthOf(values[1]));
-  if (name === 'contains') return lengthOf(values[0]);
+  if (name === 'contains' || name === 'indexOf' || name === 'split' || name === 'replace') {
+    const [text, part] = values.map(lengthOf);
+    return text * Math.ceil(Math.max(1, Math.min(text, part)) / LONGEST_SKIP);
+  }
   if (name === 'dyn' || name === 'type' || name === 'of') return 0;
   return values.reduce<number>((sum, value) => sum + lengthOf(value), 0);
 }
@@ -45,7 +51,7 @@ function correctHandle(node: ast.Node): void {
   const name = ast.calleeOf(node);
   if (name) {
     node.handle = (values, a, b) => {
-      running().spend(Math.floor(bytesRead(name, values as unknown[]) / BYTES_PER_STEP));
+      running().spendBytes(bytesRead(name, values as unknown[]));
       return stock(values, a, b);
     };
   } else if (node.op === '+' || node.op === '-') {
@@ -159,7 +165,8 @@ export function general({ root, plan, run }: Checked, shortcut: (node: ast.Node)
     } catch (error) {
       frame.spend(0);
       if (error instanceof ExpressionError) throw error;
-      return fail(error instanceof EvaluationError ? summaryOf(error) : 'the expression cannot be evaluated');
+      if (!(error instanceof EvaluationError)) return fail('the expression cannot be evaluated');
+      return fail(error.code === 'numeric_overflow' ? 'integer overflow' : summaryOf(error));
     }
   };
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { REQUEST, resultOf, resultsOf } from '../../test/support/cel.ts';
 import { payloadOf } from '../../test/support/oracle.ts';
@@ -62,6 +63,16 @@ describe('a record', () => {
       const source = `[attributes.get_attr(${spelt}), attributes.attr(${spelt}), attributes.has_attr(${spelt})]`;
       expect(resultOf(source, RECORD)).toEqual([text, own, key !== 'missing']);
     }
+  });
+
+  it.each([
+    ['empty', [true, true]],
+    ['missing', [false, true]],
+    ['n', [true, false]],
+    ['none', [true, true]],
+  ])('tells the attribute %s from an empty string as each spelling should', (key, results) => {
+    const exists = `attributes.exists(a, a.key == '${key}' && a.value.string_value == '')`;
+    expect(resultOf(`[${exists}, attributes.get_attr('${key}') == '']`, RECORD)).toEqual(results);
   });
 
   it('has an empty resource and scope when the payload has none', () => {
@@ -134,6 +145,8 @@ describe('functions', () => {
     ["'\\uffff' < '🙂'", true],
     ["'/users/42/cart/7'.replace_pattern(r'\\d+', '{id}')", '/users/{id}/cart/{id}'],
     ["'ann@shop'.replace_pattern('(?P<user>.*)@(.*)', '$2:${user}')", 'shop:ann'],
+    ["'ab'.matches('^a' + record.event_name + 'b$')", true],
+    [`signal.matches('${'x|'.repeat(200)}' + 'logs')`, true],
     ["['^x', 'b$'].exists(p, 'ab'.matches(p))", true],
     ["string(timestamp('2030-01-31T12:00:00.000000001+01:00') + duration('1.5s'))", '2030-01-31T11:00:01.500000001Z'],
     ["request.received_at.getHours('Pacific/Auckland')", 1n],
@@ -152,8 +165,10 @@ describe('a failure', () => {
     ["request.headers['x-other']", 'no such key'],
     ['1 / record.body.int_value', 'division by zero'],
     ["'a'.matches('(' + record.event_name)", 'a computed pattern is not a regular expression'],
+    ["'a'.matches('a{999}b{999}c{999}' + signal)", 'a computed pattern is too complex'],
     ["attributes.attr('n').lowerAscii()", "found no matching overload for 'int.lowerAscii()'"],
-    ['18446744073709551615u', 'int overflow'],
+    ['18446744073709551615u', 'integer overflow'],
+    ['int(record.time_unix_nano) * 1000', 'integer overflow'],
     ["(['a'] + [attributes.attr('n')])[1] + 'b'", 'no such overload: dyn<int> + string'],
   ])('of %s says why', (source, message) => {
     expect(() => resultOf(source, RECORD)).toThrow(new ExpressionError(message));
@@ -216,6 +231,13 @@ describe('a result', () => {
 });
 
 describe('compiling', () => {
+  it('accepts every example in the manual', () => {
+    const manual = readFileSync(new URL('../../docs/expressions.md', import.meta.url), 'utf8');
+    const table = manual.split('## ').find((section) => section.startsWith('Examples'));
+    const signals = Array.from(table.matchAll(/\| `(.*)` \|$/gm), ([, source]) => compileWherePossible(source, 'bool'));
+    expect(signals).toHaveLength(12);
+  });
+
   it('tells which variables are read, leaving out those that a loop shadows', () => {
     const expression = compileRecord(
       'attributes.exists(request, request.key == signal) && type(1) == int',

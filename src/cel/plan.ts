@@ -143,7 +143,12 @@ export class Plan implements Demands {
     if (!steady) return compute;
     if (level === LEVEL.constant) {
       let constant: T | undefined;
-      return (frame, a, b) => (constant ??= compute(frame, a, b));
+      return (frame, a, b) => {
+        if (constant !== undefined) return constant;
+        constant = compute(frame, a, b);
+        if (typeof constant === 'string') this.literals.add(constant);
+        return constant;
+      };
     }
     const slot = this.memoCount++;
     const keyOf = keyAt(level, within);

@@ -102,7 +102,7 @@ class Re2 implements Regex {
     return Number(name) <= this.compiled.groupCount() ? Number(name) : undefined;
   }
 
-  private find(input: RegexInput, from: number, groups: number): Offsets | null {
+  protected find(input: RegexInput, from: number, groups: number): Offsets | null {
     const native = groups === 0 ? this.nativeFor(input.text, from) : undefined;
     if (native) {
       const found = native.exec(input.text);
@@ -142,8 +142,15 @@ export function compileRegex(pattern: string): Regex {
   return new Re2(parse(pattern), nativeRegex(pattern));
 }
 
-/** For a pattern that a client may have chosen, whose cost must be in proportion to `size`. */
-export const compileUntrustedRegex = (pattern: string): Regex => new Re2(parse(pattern), undefined);
+/** Tests without the automaton that re2js builds as it goes, which a hostile pattern grows to megabytes. */
+class UntrustedRe2 extends Re2 {
+  override test(text: string): boolean {
+    return this.find(new RegexInput(text), 0, 0) !== null;
+  }
+}
+
+/** For a pattern that a client may have chosen: its time and memory are in proportion to `size`. */
+export const compileUntrustedRegex = (pattern: string): Regex => new UntrustedRe2(parse(pattern), undefined);
 
 function parse(pattern: string): RE2JS {
   try {

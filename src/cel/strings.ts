@@ -81,26 +81,30 @@ function trim(text: string): string {
   return text.slice(start, end);
 }
 
-/** Long enough for any pattern that is computed in earnest, and short enough to compile without a budget. */
-const MAX_COMPUTED_PATTERN = 256;
-const STEPS_PER_PATTERN_CHARACTER = 200;
+/** Limits on a pattern that is computed from the data, and so may have been chosen by a client. */
+const MAX_PATTERN = { characters: 256, instructions: 2000 };
+const STEPS_PER_PATTERN_CHARACTER = 32;
 const INSTRUCTIONS_PER_STEP = 16;
 
 export const patternKey = (pattern: string): string => `pattern ${pattern}`;
 
-/** A pattern that a client may have chosen pays for its compilation, and for its size on every character. */
+function compileComputed(frame: Frame, pattern: string, written: boolean): Regex {
+  if (!written && pattern.length > MAX_PATTERN.characters) fail('a computed pattern is too long');
+  let regex: Regex;
+  try {
+    regex = written ? compileRegex(pattern) : compileUntrustedRegex(pattern);
+  } catch {
+    return fail('a computed pattern is not a regular expression');
+  }
+  frame.spend(regex.size);
+  return written || regex.size <= MAX_PATTERN.instructions ? regex : fail('a computed pattern is too complex');
+}
+
+/** A pattern from the data pays for its compilation, and for its size on every character. */
 function regexFor(frame: Frame, pattern: string, text: string): Regex {
   const written = frame.demands.literals.has(pattern);
-  if (!written && pattern.length > MAX_COMPUTED_PATTERN) {
-    fail(`a computed pattern is longer than ${MAX_COMPUTED_PATTERN} characters`);
-  }
-  const regex = frame.prepared(patternKey(pattern), pattern, pattern.length * STEPS_PER_PATTERN_CHARACTER, () => {
-    try {
-      return written ? compileRegex(pattern) : compileUntrustedRegex(pattern);
-    } catch {
-      return fail('a computed pattern is not a regular expression');
-    }
-  });
+  const steps = Math.min(pattern.length, MAX_PATTERN.characters) * STEPS_PER_PATTERN_CHARACTER;
+  const regex = frame.prepared(patternKey(pattern), pattern, steps, () => compileComputed(frame, pattern, written));
   frame.spend(text.length * (written ? 1 : Math.ceil(regex.size / INSTRUCTIONS_PER_STEP)));
   return regex;
 }

@@ -89,7 +89,7 @@ export function formatTime(time: Time): string {
 }
 
 const DAY = 86_400_000;
-const ZONE_STEPS = 2000;
+const ZONE_STEPS = 300;
 
 /** In seconds east of UTC, of `+01:00` or `Europe/Paris`. */
 function offsetOf(zone: string, instant: Date): number {

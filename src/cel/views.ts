@@ -108,7 +108,8 @@ export abstract class View extends Message {
     while (reader.find(field.number)) {
       if (field.message) list.push(viewOf(field.message, this.frame, reader.start, reader.end));
       else {
-        if (field.kind !== 'string') checkLength((reader.end - reader.start) / 10);
+        // Packed numbers are read all at once, so their count is judged from their bytes first.
+        if (field.kind !== 'string') checkLength((reader.end - reader.start) / (field.kind === 'uint64' ? 1 : 8));
         readRepeated(field, reader, list);
       }
       checkLength(list.length);

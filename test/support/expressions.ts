@@ -3,7 +3,8 @@ import fc from 'fast-check';
 import { DataPoint, typeOfField } from '../../src/cel/views.ts';
 import * as schema from '../../src/otlp/schema.ts';
 
-const WORDS = ['', 'a', 'b', 'ERROR', 'service.name', '__proto__', 'naïve 🙂', '\ufeffx', 'x', 'xx', '🙂', 'true', '1'];
+export const COMMON_WORDS = ['', 'a', 'b', 'naïve 🙂'];
+const WORDS = ['ERROR', 'service.name', '__proto__', '\ufeffx', 'x', 'xx', '🙂', 'true', '1'];
 const NUMBERS = [
   '0',
   '1',
@@ -39,7 +40,7 @@ function pathsFrom(text, type, depth = 0) {
 
 function generate(next: () => number, variables, perRecord: boolean, type: string): string {
   const pick = (choices) => choices[next() % choices.length];
-  const word = () => JSON.stringify(pick(WORDS));
+  const word = () => JSON.stringify(pick(pick([COMMON_WORDS, COMMON_WORDS, WORDS])));
   const some = (one) => `[${Array.from({ length: pick([0, 1, 2, 3, 40]) }, one).join(', ')}]`;
 
   function within(paths, recent, depth: number) {
@@ -48,12 +49,13 @@ function generate(next: () => number, variables, perRecord: boolean, type: strin
       return pick(fitting.length > 0 ? fitting : paths.filter(wanted));
     };
     const of = (types: RegExp, otherwise: string) => path((one) => types.test(one.type))?.text ?? otherwise;
-    const attributes = () => of(/^list<KeyValue>$/, '[]');
+    const attributes = () => (perRecord && next() % 3 === 0 ? 'attributes' : of(/^list<KeyValue>$/, '[]'));
     const below = () => within(paths, recent, depth + 1);
     const choose = (leaves, branches) => pick(depth > 3 ? leaves : [...leaves, ...branches])();
 
     function loop() {
-      const list = path(({ field }) => field.repeated && field.message);
+      const wanted = pick([() => true, (field) => field.message === schema.KeyValue]);
+      const list = path(({ field }) => field.repeated && field.message && wanted(field));
       const name = pick(['a', 'b', 'c']);
       const own = pathsFrom(name, list.field.message);
       const inner = within([...paths.filter(({ text }) => !text.startsWith(`${name}.`)), ...own], own, depth + 1);
@@ -101,6 +103,7 @@ function generate(next: () => number, variables, perRecord: boolean, type: strin
       choose(
         [
           () => `${string()} ${equal()} ${word()}`,
+          () => `${attributes()}.get_attr(${word()}) ${equal()} ${word()}`,
           () => `${string()} ${operator()} ${string()}`,
           () => `${string()}.${pick(['startsWith', 'endsWith', 'contains'])}(${word()})`,
           () => `${string()}.matches('${pick(PATTERNS)}')`,

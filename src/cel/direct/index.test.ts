@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { anyMessage, seeded } from '../../../test/support/arbitrary.ts';
-import { anyPayloadExpression, anyRecordExpression } from '../../../test/support/expressions.ts';
+import { anyPayloadExpression, anyRecordExpression, COMMON_WORDS } from '../../../test/support/expressions.ts';
 import { encode } from '../../../test/support/oracle.ts';
 import { decodeProtobuf } from '../../otlp/protobuf.ts';
-import { leadsToRecords, ROOT, SIGNALS } from '../../otlp/schema.ts';
+import { AnyValue, KeyValue, leadsToRecords, ROOT, SIGNALS } from '../../otlp/schema.ts';
 import { FieldReader, LENGTH } from '../../otlp/wire.ts';
 import { check } from '../check.ts';
 import { Frame } from '../frame.ts';
@@ -61,36 +61,66 @@ function unusual(type, bytes, start = 0, end = bytes.length) {
   return [unknown, ...[...byNumber.values()].reverse()].flat();
 }
 
-function payloadsOf(signal) {
+const someAttributes = fc.uniqueArray(
+  fc.record({
+    key: fc.constantFrom(...COMMON_WORDS),
+    value: fc.oneof(
+      { weight: 3, arbitrary: fc.record({ string_value: fc.constantFrom(...COMMON_WORDS) }) },
+      { weight: 1, arbitrary: anyMessage(AnyValue, 1) },
+    ),
+  }),
+  { minLength: 2, selector: (entry) => entry.key },
+);
+
+/** Two of everything that leads to records, with attributes that generated expressions find. */
+function crowded(type) {
+  const filled = type.fields.filter(
+    (field) => field.message === KeyValue || leadsToRecords(field) || ['resource', 'scope'].includes(field.name),
+  );
+  const of = (field) => {
+    if (field.message === KeyValue) return someAttributes;
+    return field.repeated ? fc.array(crowded(field.message), { minLength: 2, maxLength: 2 }) : crowded(field.message);
+  };
+  const plain = { ...type, fields: type.fields.filter((field) => !filled.includes(field)) };
+  const always = fc.record(
+    Object.fromEntries(filled.filter((field) => !field.oneof).map((field) => [field.name, of(field)])),
+  );
+  const choices = filled.filter((field) => field.oneof).map((field) => fc.record({ [field.name]: of(field) }));
   return fc
-    .sample(anyMessage(ROOT[signal]), { ...seeded(1), numRuns: 24 })
-    .map((data, i) =>
-      i % 2 === 0 ? encode(signal, data) : Uint8Array.from(unusual(ROOT[signal], encode(signal, data))),
-    )
-    .map((bytes) => decodeProtobuf(signal, bytes).payload)
-    .filter((payload) => payload.count > 0);
+    .tuple(anyMessage(plain), always, ...(choices.length > 0 ? [fc.oneof(...choices)] : []))
+    .map((parts) => Object.assign({}, ...parts));
+}
+
+function payloadsOf(signal) {
+  const sample = (data, numRuns) => fc.sample(fc.noBias(data), { ...seeded(1), numRuns });
+  return [...sample(crowded(ROOT[signal]), signal === 'metrics' ? 2 : 4), ...sample(anyMessage(ROOT[signal]), 4)]
+    .map((data) => encode(signal, data))
+    .map((bytes, i) => (i % 2 === 0 ? bytes : Uint8Array.from(unusual(ROOT[signal], bytes))))
+    .map((bytes) => decodeProtobuf(signal, bytes).payload);
 }
 
 describe.each(SIGNALS)('on generated %s', (signal) => {
   const payloads = payloadsOf(signal);
 
   it.each([
-    ['bool', BOOL, 300],
-    ['string', STRING, 60],
-    ['value', VALUE, 40],
+    ['bool', BOOL, 80],
+    ['string', STRING, 15],
+    ['value', VALUE, 10],
   ])(
     'closures give the %s or the failure that the general evaluator gives',
     (type, wanted, runs) => {
-      const property = fc.property(anyRecordExpression(signal, type), (source) => {
-        const expression = compileRecord(source, signal, type);
-        const slow = reference(source, wanted);
+      // Several run on one cursor, as routes do, because they share what they find.
+      const together = fc.array(anyRecordExpression(signal, type), { minLength: 4, maxLength: 4 });
+      const property = fc.property(together, (sources) => {
+        const expressions = sources.map((source) => compileRecord(source, signal, type));
+        const slow = sources.map((source) => reference(source, wanted));
         const got = [];
         const want = [];
         for (const payload of payloads) {
-          const fast = expression.bind(payload, REQUEST);
+          const fast = expressions.map((expression) => expression.bind(payload, REQUEST));
           for (const cursor = payload.cursor(); cursor.next(); ) {
-            got.push(outcome(() => fast(cursor)));
-            want.push(outcome(() => slow(payload, cursor)));
+            got.push(fast.map((evaluate) => outcome(() => evaluate(cursor))));
+            want.push(slow.map((evaluate) => outcome(() => evaluate(payload, cursor))));
           }
         }
         expect(got).toEqual(want);
@@ -108,7 +138,7 @@ describe.each(SIGNALS)('on generated %s', (signal) => {
         payloads.map((payload) => outcome(() => slow(payload))),
       );
     });
-    fc.assert(property, seeded(100));
+    fc.assert(property, seeded(60));
   }, 120_000);
 });
 
