@@ -1,26 +1,9 @@
 /** protobufjs as the reference for Weir's byte-level code. Objects have protobuf names and bigints, as in `model.ts`. */
-import protobuf from 'protobufjs';
 import { decodeProtobuf } from '../../src/otlp/protobuf.ts';
 import { type MessageType, ROOT, type Signal } from '../../src/otlp/schema.ts';
+import { reflector } from './reflection.ts';
 
-const root = new protobuf.Root();
-
-export function reflect(type: MessageType): protobuf.Type {
-  const known = root.get(type.name);
-  if (known) return known as protobuf.Type;
-  const reflected = new protobuf.Type(type.name);
-  root.add(reflected);
-  for (const field of type.fields) {
-    const kind = field.message ? reflect(field.message).name : field.kind === 'enum' ? 'int32' : field.kind;
-    const rule = field.repeated ? 'repeated' : undefined;
-    reflected.add(new protobuf.Field(field.name, field.number, kind, rule, undefined, { packed: true }));
-    if (field.presence && !field.oneof && !field.message)
-      reflected.add(new protobuf.OneOf(`_${field.name}`, [field.name]));
-  }
-  const oneof = type.fields.filter((field) => field.oneof).map((field) => field.name);
-  if (oneof.length > 0) reflected.add(new protobuf.OneOf('choice', oneof));
-  return reflected;
-}
+export const reflect = reflector((field) => field.name);
 
 const isDefault = (value) =>
   value === '' ||

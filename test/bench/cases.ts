@@ -1,0 +1,268 @@
+/** A case is a few contenders that are measured in turn. Ratios are to its first one. */
+import assert from 'node:assert/strict';
+import { gzipSync } from 'node:zlib';
+import { decode, encode, flatten } from '../support/oracle.ts';
+import { attributes, log, logs, plainAttributes } from '../support/telemetry.ts';
+import { bodyOf, data, fields, message, type Style, times } from './data.ts';
+import type { Requests } from './load.ts';
+import * as servers from './servers.ts';
+
+export interface Workload extends Requests {
+  /** In each request. */
+  readonly records: number;
+  readonly clients: number;
+  /** Throws unless these are the right bodies for a backend to get from the first request. */
+  check(received: Buffer[]): void;
+}
+
+export interface Contender {
+  readonly name: string;
+  readonly workload: Workload;
+  start(): Promise<servers.Server>;
+  /** The batch timeout, which is taken off the latency. */
+  readonly holdMs?: number;
+}
+
+interface Shape extends Style {
+  readonly signal?: 'logs' | 'metrics' | 'traces';
+  readonly format?: 'protobuf' | 'json';
+  readonly records?: number;
+  readonly clients?: number;
+  readonly gzip?: boolean;
+  /** What the pipeline must make of the records. */
+  readonly expected?: (records) => unknown[];
+  readonly make?: () => object;
+}
+
+const attributeOf = ({ record }, key) => plainAttributes(record.attributes)[key];
+const half = (records) => records.filter((each) => attributeOf(each, 'customer') === 'A');
+const all = (records) => records;
+const changing =
+  (change, when = () => true) =>
+  (records) =>
+    records.map((each) => (when(each) ? { ...each, record: { ...each.record, ...change(each.record) } } : each));
+const withTier = (when?) =>
+  changing((record) => ({ attributes: [...record.attributes, ...attributes({ tier: 'edge' })] }), when);
+const redacted = changing(({ body }) => ({
+  body: { string_value: body.string_value.replace(/\S+@\S+/, '[redacted]') },
+}));
+
+/** The Collector writes empty messages where none were sent, which means the same. */
+const comparable = ({ record, resource, metric }) => ({ record, resource, metric });
+
+function otlp({
+  signal = 'logs',
+  format = 'protobuf',
+  records = 500,
+  clients = 8,
+  gzip,
+  expected = half,
+  make,
+  ...style
+}: Shape = {}): Workload {
+  const samples = times(records > 1000 || make ? 2 : 16, make ?? (() => data(signal, records, style)));
+  return {
+    path: `/v1/${signal}`,
+    headers: {
+      'content-type': format === 'json' ? 'application/json' : 'application/x-protobuf',
+      ...(gzip && { 'content-encoding': 'gzip' }),
+    },
+    bodies: samples.map((sample) => (gzip ? gzipSync(bodyOf(signal, format, sample)) : bodyOf(signal, format, sample))),
+    records,
+    clients,
+    check(received) {
+      const sent = flatten(decode(signal, encode(signal, samples[0])));
+      assert.deepEqual(
+        received.flatMap((body) => flatten(decode(signal, body))).map(comparable),
+        expected(sent).map(comparable),
+      );
+    },
+  };
+}
+
+/** For formats other than OTLP: each record is known by its session. */
+function everySession(sent: Buffer, count: number): Workload['check'] {
+  const sessions = (text) => [...text.matchAll(/session\W{1,3}id.{1,40}?([0-9a-f]{16})/gs)].map(([, id]) => id).sort();
+  const expected = sessions(sent.toString('latin1'));
+  return (received) => {
+    assert.equal(expected.length, count);
+    assert.deepEqual(sessions(Buffer.concat(received).toString('latin1')), expected);
+  };
+}
+
+function lines(path: string, line: (position: number) => object, join: (lines: object[]) => string): Workload {
+  const bodies = times(16, () => Buffer.from(join(times(500, line))));
+  return {
+    path,
+    headers: { 'content-type': 'application/json' },
+    bodies,
+    records: 500,
+    clients: 8,
+    check: everySession(bodies[0], 500),
+  };
+}
+
+const KEEP = (list) => `${list}.attributes.exists(a, a.key == 'customer' && a.value.string_value == 'A')`;
+const FILTER = {
+  name: 'filter',
+  type: 'cel_filter',
+  spec: { logs: KEEP('record'), traces: KEEP('span'), metrics: KEEP('datapoint') },
+};
+const BATCH = { name: 'batch', type: 'batch', spec: { timeout: '20ms' } };
+const TIER = { name: 'tier', type: 'transform', spec: { steps: [{ set: 'attributes.tier', value: "'edge'" }] } };
+const REDACT = { name: 'redact', type: 'redact', spec: { patterns: ['email'] } };
+
+const B = { format: 'json', records: 10, clients: 64 } as const;
+
+export function cases(backend: string, collectorBinary: string | undefined): Record<string, () => Contender[]> {
+  const out = { name: 'out', type: 'otlp', spec: { url: backend } };
+  const weir = (name, workload, stream, entry?): Contender => ({
+    name,
+    workload,
+    holdMs: stream.stages?.includes(BATCH) ? 20 : 0,
+    start: () => servers.weir(stream.streams ? stream : { sinks: [out], ...stream }, entry),
+  });
+  const baseline = (workload, job = 'filter'): Contender => ({
+    name: 'baseline',
+    workload,
+    start: () => servers.baseline(job, backend),
+  });
+  const collector = (workload, holdMs = 0): Contender[] =>
+    collectorBinary
+      ? [
+          {
+            name: 'Collector',
+            workload,
+            holdMs,
+            start: () => servers.collector(collectorBinary, backend, holdMs ? `${holdMs}ms` : undefined),
+          },
+        ]
+      : [];
+
+  const filtering =
+    (shape: Shape, stages = [FILTER]) =>
+    () => {
+      const workload = otlp(shape);
+      const measured = weir('Weir', workload, { stages });
+      return [measured, baseline(workload), ...collector(workload, measured.holdMs)];
+    };
+  const scaling =
+    (small: Shape, large: Shape, stages = [FILTER]) =>
+    () => [weir('ten times', otlp(large), { stages }), weir('usual', otlp(small), { stages })];
+  const manyAttributes = (count): Shape => ({
+    records: count,
+    clients: 2,
+    make: () =>
+      logs([
+        log('wide', Object.fromEntries([...times(count - 1, (i) => [`key.${i}`, `value ${i}`]), ['customer', 'A']])),
+      ]),
+  });
+  const teams = (count) =>
+    Object.fromEntries(times(count, (i) => [`r${i}`, `attributes.get_attr('team') == 'team-${i}'`]));
+  const routed = (name, routes, expected) =>
+    weir(name, otlp({ expected }), { routes, sinks: [{ ...out, routes: Object.keys(routes) }] });
+  const from = (type, workload) =>
+    weir(type, workload, { sources: [{ name: 'in', type }], streams: [{ name: 'main', source: 'in', sinks: [out] }] });
+  const to = (type, spec) => {
+    const workload = otlp();
+    return weir(
+      type,
+      { ...workload, check: everySession(workload.bodies[0], 500) },
+      { sinks: [{ name: 'out', type, spec }] },
+    );
+  };
+  const uncounted = (shape, stages) => () => [
+    weir('Weir', otlp(shape), { stages }),
+    weir('no counters', otlp(shape), { stages }, 'test/bench/uncounted-worker.ts'),
+  ];
+
+  return {
+    P: filtering({}),
+    J: filtering({ format: 'json' }),
+    B: filtering(B, [FILTER, BATCH]),
+    traces: filtering({ signal: 'traces' }),
+    'traces-json': filtering({ signal: 'traces', format: 'json' }),
+    metrics: filtering({ signal: 'metrics' }),
+    'metrics-json': filtering({ signal: 'metrics', format: 'json' }),
+    gzip: filtering({ gzip: true }),
+    'non-ascii': filtering({ world: true }),
+    'non-ascii-json': filtering({ world: true, format: 'json' }),
+    shuffled: filtering({ shuffled: true }),
+    'records-x10': scaling({}, { records: 5000 }),
+    'records-x10-json': scaling({ format: 'json' }, { format: 'json', records: 5000 }),
+    'attributes-x10': scaling(manyAttributes(10_000), manyAttributes(100_000)),
+    'attributes-x10-json': scaling(
+      { ...manyAttributes(10_000), format: 'json' },
+      { ...manyAttributes(100_000), format: 'json' },
+    ),
+    'clients-x10': scaling(B, { ...B, clients: 640 }, [FILTER, BATCH]),
+    'routes-x10': () => [
+      routed('ten routes', teams(10), all),
+      routed('one route', { all: "attributes.get_attr('team') != ''" }, all),
+    ],
+    'streams-x10': () => {
+      const streams = (count) => ({
+        sources: [{ name: 'in', type: 'otlp' }],
+        streams: times(count, (i) => ({
+          name: `s${i}`,
+          source: 'in',
+          filter: i === 0 ? { logs: KEEP('record') } : { traces: true },
+          sinks: [out],
+        })),
+      });
+      return [weir('ten streams', otlp(), streams(10)), weir('one stream', otlp(), streams(1))];
+    },
+    'rare-transform': () => {
+      const rare = withTier((each) => attributeOf(each, 'app.flag') === 'rare');
+      const stages = [FILTER, { ...TIER, when: "attributes.get_attr('app.flag') == 'rare'" }];
+      return [
+        weir('filter and transform', otlp({ expected: (records) => rare(half(records)) }), { stages }),
+        weir('filter', otlp(), { stages: [FILTER] }),
+      ];
+    },
+    transform: () => [
+      weir('Weir', otlp({ expected: withTier() }), { stages: [TIER] }),
+      baseline(otlp({ expected: withTier() }), 'transform'),
+    ],
+    redact: () => {
+      const workload = otlp({ personal: true, expected: redacted });
+      return [weir('Weir', workload, { stages: [REDACT] }), baseline(workload, 'redact')];
+    },
+    'counters-P': uncounted({}, [FILTER]),
+    'counters-B': uncounted(B, [FILTER, BATCH]),
+    sources: () => [
+      from('otlp', otlp({ format: 'json', expected: all })),
+      from(
+        'http',
+        lines(
+          '/http',
+          (i) => ({ time: new Date().toISOString(), level: 'info', message: message(), ...fields(i) }),
+          (list) => list.map((each) => JSON.stringify(each)).join('\n'),
+        ),
+      ),
+      from(
+        'datadog_agent',
+        lines(
+          '/api/v2/logs',
+          (i) => ({
+            message: message(),
+            status: 'info',
+            timestamp: Date.now(),
+            hostname: 'web-1',
+            service: 'checkout',
+            ddtags: 'env:production',
+            ...fields(i),
+          }),
+          JSON.stringify,
+        ),
+      ),
+    ],
+    sinks: () => [
+      to('otlp', { url: backend }),
+      to('http', { url: backend }),
+      to('s3', { endpoint: backend, bucket: 'archive', access_key_id: 'id', secret_access_key: 'secret' }),
+      to('opensearch', { hosts: [backend] }),
+      to('datadog', { url: backend, api_key: '0123456789abcdef0123456789abcdef' }),
+    ],
+  };
+}

@@ -1,0 +1,63 @@
+/** Clients that each send their next request as soon as they have an answer. Raw sockets, to leave the CPU to the server. */
+import { connect } from 'node:net';
+
+export interface Requests {
+  readonly path: string;
+  readonly headers: Record<string, string>;
+  readonly bodies: readonly Buffer[];
+}
+
+/** The status and the length of the answer at the start of `text`, once all of it is there. */
+function complete(text: string) {
+  const head = text.indexOf('\r\n\r\n') + 4;
+  if (head < 4) return undefined;
+  const length = /content-length: (\d+)/i.exec(text.slice(0, head));
+  const done = length ? text.length >= head + Number(length[1]) : text.endsWith('0\r\n\r\n');
+  return done ? Number(text.slice(9, 12)) : undefined;
+}
+
+/** Gives each request's latency in milliseconds. Any answer but a success ends the benchmark. */
+export async function load(
+  port: number,
+  { path, headers, bodies }: Requests,
+  clients: number,
+  seconds: number,
+): Promise<number[]> {
+  const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
+  const requests = bodies.map((body) =>
+    Buffer.concat([
+      Buffer.from(
+        `POST ${path} HTTP/1.1\r\nhost: localhost\r\n${lines.join('')}content-length: ${body.length}\r\n\r\n`,
+      ),
+      body,
+    ]),
+  );
+  const until = performance.now() + seconds * 1000;
+  const latencies: number[] = [];
+  let next = 0;
+
+  const client = () =>
+    new Promise((resolve, reject) => {
+      const socket = connect({ port, host: '127.0.0.1', noDelay: true }).setEncoding('latin1');
+      let sentAt = 0;
+      let answer = '';
+      const send = () => {
+        sentAt = performance.now();
+        answer = '';
+        socket.write(requests[next++ % requests.length]);
+      };
+      socket.on('connect', send).on('error', reject).on('close', resolve);
+      socket.on('data', (text) => {
+        answer += text;
+        const status = complete(answer);
+        if (status === undefined) return;
+        if (status >= 300) return socket.destroy(new Error(`the server answered:\n${answer}`));
+        const now = performance.now();
+        latencies.push(now - sentAt);
+        if (now < until) send();
+        else socket.end();
+      });
+    });
+  await Promise.all(Array.from({ length: clients }, client));
+  return latencies;
+}

@@ -1,0 +1,84 @@
+/** The servers that are compared. Each listens on loopback and sends to the benchmark's backend. */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { bundleWorker } from '../../src/cli/local/bundle.ts';
+import { startWorkerd } from '../../src/cli/local/workerd.ts';
+import { fromPackage } from '../../src/cli/package-root.ts';
+import { topologyText } from '../support/client.ts';
+import { freePort } from '../support/nats-server.ts';
+import { scratchDirectory } from '../support/serve.ts';
+import { workerdChildren } from './process.ts';
+
+export interface Server {
+  readonly port: number;
+  readonly pid: number;
+  stop(): Promise<unknown>;
+}
+
+const scripts = new Map<string, Promise<{ script: string }>>();
+
+export function scriptOf(entry: string) {
+  if (!scripts.has(entry)) scripts.set(entry, bundleWorker(fromPackage(entry)));
+  return scripts.get(entry).then(({ script }) => script);
+}
+
+export async function inWorkerd(script: string, bindings, options = {}): Promise<Server> {
+  const before = workerdChildren();
+  const { port, miniflare } = await startWorkerd({ script, bindings, ...options }, (stdout, stderr) => {
+    stdout.resume();
+    stderr.resume();
+  });
+  return { port, pid: workerdChildren().find((pid) => !before.includes(pid)), stop: () => miniflare.dispose() };
+}
+
+export const weirBindings = (topology) => ({ WEIR_TOPOLOGY: { text: topologyText(topology), file: 'bench.json' } });
+
+export const weir = async (topology, entry = 'src/worker.ts', options = {}) =>
+  inWorkerd(await scriptOf(entry), weirBindings(topology), options);
+
+export const baseline = async (job: string, backend: string) =>
+  inWorkerd(await scriptOf('test/bench/baseline-worker.ts'), { JOB: job, BACKEND: backend });
+
+/** Like Weir it answers after delivery: with no queue, or with one whose callers wait for their batch. */
+export async function collector(binary: string, backend: string, batch?: string): Promise<Server> {
+  const port = await freePort();
+  const pipeline = { receivers: ['otlp'], processors: ['filter'], exporters: ['otlphttp'] };
+  const drop = ['attributes["customer"] != "A"'];
+  const queue = {
+    wait_for_result: true,
+    sizer: 'items',
+    queue_size: 1e6,
+    batch: { flush_timeout: batch, min_size: 8192 },
+  };
+  const config = {
+    receivers: { otlp: { protocols: { http: { endpoint: `127.0.0.1:${port}` } } } },
+    processors: { filter: { logs: { log_record: drop }, traces: { span: drop }, metrics: { datapoint: drop } } },
+    exporters: {
+      otlphttp: {
+        endpoint: backend,
+        compression: 'none',
+        retry_on_failure: { enabled: false },
+        sending_queue: batch ? queue : { enabled: false },
+      },
+    },
+    service: {
+      telemetry: { metrics: { level: 'none' }, logs: { level: 'error' } },
+      pipelines: { logs: pipeline, traces: pipeline, metrics: pipeline },
+    },
+  };
+  const folder = scratchDirectory();
+  writeFileSync(join(folder, 'collector.yaml'), JSON.stringify(config));
+  const child = spawn(binary, ['--config', `file:${join(folder, 'collector.yaml')}`], {
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
+  await once(child, 'spawn');
+  const closed = once(child, 'close').then(() => rmSync(folder, { recursive: true }));
+  while (!(await fetch(`http://127.0.0.1:${port}`).catch(() => false))) {
+    if (child.exitCode !== null) throw new Error('the Collector did not start');
+    await sleep(50);
+  }
+  return { port, pid: child.pid, stop: () => child.kill() && closed };
+}
