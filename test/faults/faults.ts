@@ -16,8 +16,10 @@ type Fault = (scene: Scene) => Promise<undefined | (() => Promise<unknown>)>;
 const backend =
   (reply: Reply): Fault =>
   async ({ rig, ms }) => {
+    rig.struck.clear();
     rig.backendFault = reply;
     await sleep(ms);
+    await until('the fault to strike', () => rig.struck.has('all'));
     rig.backendFault = undefined;
   };
 

@@ -15,7 +15,7 @@ const options = program
   .option('--records <n>', 'the fewest acknowledged records', whole, 1_000_000)
   .option('--only <text>', 'only the faults whose name has this in it', '')
   .option('--overlap', 'start each fault without waiting for the recovery from the last')
-  .option('--early', 'make one sink acknowledge early, to see the checker fail')
+  .option('--early', 'make sinks acknowledge early, to see the checker fail')
   .option('--soak [minutes]', 'in place of faults, offer twice what the sink can take, for ten minutes', whole)
   .parse()
   .opts();

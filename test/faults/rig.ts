@@ -42,7 +42,9 @@ export async function startRig(ledger: Ledger, random: () => number, { clustered
     await sleep(random() * 20);
     // A backend that closes in the middle of its answer has stored the data.
     const stores = !request.abandoned && (!reply || reply.fault === 'cut');
-    if (stores) ledger.arrived(request.path.split('/')[1], recordsOf(request));
+    const [, sink] = request.path.split('/');
+    if (stores) ledger.arrived(sink, recordsOf(request));
+    if (reply) rig.struck.add(sink);
     return reply;
   });
   const addresses = { backend: backend.url, nats: nats.url, cluster: replicas.map(({ wsUrl }) => wsUrl) };
@@ -59,6 +61,8 @@ export async function startRig(ledger: Ledger, random: () => number, { clustered
     nats,
     cluster,
     backendFault: undefined as Reply | undefined,
+    /** The sinks that have met a backend fault. */
+    struck: new Set<string>(),
     weir: await serve().catch((error) => closeServers().then(() => Promise.reject(error))),
     nextTopology,
     serve,

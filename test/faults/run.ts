@@ -22,7 +22,7 @@ export interface Plan {
   readonly pauseMs: number;
   /** Starts each fault without waiting for the recovery from the last, which then cannot be timed. */
   readonly overlap?: boolean;
-  /** Makes one sink acknowledge before it has delivered, which the checker must catch. */
+  /** Makes sinks acknowledge before they have delivered, which the checker must catch. */
   readonly early?: boolean;
   progress?(line: string): void;
 }

@@ -6,9 +6,10 @@ export interface Addresses {
   readonly cluster: readonly string[];
 }
 
-/** One stream for each lane. Each `edition` is another version. With `early`, one sink is not waited for. */
+/** One stream for each lane. Each `edition` is another version. With `early`, one lane's sinks are not waited for. */
 export function ledgerTopology({ backend, nats, cluster }: Addresses, edition: number, early: boolean) {
   const retry = { max_attempts: 2, backoff: '50ms' };
+  const waiting = early ? { required: false, retry: { max_attempts: 1 } } : {};
   const http = (name: string, more = {}) => ({
     name,
     type: 'otlp',
@@ -55,7 +56,7 @@ export function ledgerTopology({ backend, nats, cluster }: Addresses, edition: n
       lane('batched', {
         stages: [batch({ on_reject: 'isolate' }), validator],
         routes: { errors: "attributes.get_attr('kind') == 'error'" },
-        sinks: [http('all', { required: !early }), http('errors', { route: 'errors' })],
+        sinks: [http('all', waiting), http('errors', { route: 'errors', ...waiting })],
       }),
       lane('durable', { stages: [batch()], sinks: [jetStream('queue')] }),
       { name: 'drain', source: 'stored', stages: [batch()], sinks: [http('drained')] },
