@@ -1,5 +1,6 @@
 /** The admin API. The Worker imports it at the first call, so none of it runs at start-up. */
 import { Hono } from 'hono';
+import { Unreachable } from '../cloudflare/control.ts';
 import { shutDown } from '../cloudflare/ingest.ts';
 import { messageOf } from '../pipeline/outcome.ts';
 import { printable, shorten } from '../pipeline/text.ts';
@@ -46,6 +47,8 @@ admin.notFound((c) => {
 
 admin.onError((error, c) => {
   if (error instanceof Refusal) return c.json({ message: error.message, problems: error.problems }, error.status);
+  if (error instanceof Unreachable)
+    return c.json({ message: `the control plane cannot be reached: ${error.message}` }, 503, { 'retry-after': '2' });
   console.error(printable(`${c.req.method} ${c.req.path} failed: ${messageOf(error)}`));
   return c.json({ message: 'the call failed; the reason is in the log of the Worker' }, 500);
 });

@@ -33,10 +33,10 @@ export async function stats(c: Call): Promise<Response> {
 
 export async function metrics(c: Call): Promise<Response> {
   const inForce = await sync(c);
-  const { version, digest, counters } = await control(c.env, 'stats', true);
+  const { version, counters } = await control(c.env, 'stats', true);
   const text = prometheusText([
     { name: 'weir_topology_version', labels: {}, value: version },
-    { name: 'weir_topology_loaded', labels: {}, value: Number(inForce?.version.digest === digest) },
+    { name: 'weir_topology_loaded', labels: {}, value: Number(inForce?.version.version === version) },
     ...masked([...(inForce ? zeroes(inForce.topology) : []), ...counters], inForce),
   ]);
   return c.body(text, 200, { 'content-type': PROMETHEUS_TYPE });

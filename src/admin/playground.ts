@@ -113,6 +113,6 @@ export async function playground(c: Call): Promise<Response> {
   const asked = checked(ASKED, jsonOf(await readText(c, 'the body', MAX_BODY_BYTES)));
   const file = asked.topology === undefined ? await control(c.env, 'current') : fileOf(asked.topology);
   const { topology } = await loadOrRefuse(c, file);
-  const trial = { source: sourceOf(topology, asked.source), request: asked.request, everyStream: true };
+  const trial = { source: sourceOf(topology, asked.source), request: asked.request, env: c.env, everyStream: true };
   return c.json(await play(topology, decode(asked.payload), trial));
 }

@@ -1,5 +1,6 @@
 /** The control plane: one Durable Object that keeps the topology's versions and adds up what isolates report. */
 import type { Counter, NodeError, Report } from '../pipeline/meters.ts';
+import { messageOf } from '../pipeline/outcome.ts';
 import { definition, type TopologyFile } from './definition.ts';
 import { digestOf, History, type Version, type VersionInfo } from './history.ts';
 import type { ObjectState, WeirEnv } from './platform.ts';
@@ -25,13 +26,13 @@ class ControlPlane {
     this.totals = new Totals(history.setting('totals'));
   }
 
-  sync(knownDigest: string, report: Report): Synced {
+  sync(known: number, report: Report): Synced {
     this.totals.add(report);
     if (report.counters.length > 0 && !this.storing) {
       this.storing = true;
       setTimeout(() => this.storing && this.store(), STORE_AFTER_MS);
     }
-    return { latest: knownDigest === this.inForce.digest ? undefined : this.inForce, watched: this.totals.watched() };
+    return { latest: known === this.inForce.version ? undefined : this.inForce, watched: this.totals.watched() };
   }
 
   store(): void {
@@ -60,10 +61,9 @@ class ControlPlane {
   }
 
   /** With `lasting` they are stored first: Prometheus takes a counter that has gone back for one that began again. */
-  stats(lasting: boolean): { version: number; digest: string; counters: Counter[]; errors: NodeError[] } {
+  stats(lasting: boolean): { version: number; counters: Counter[]; errors: NodeError[] } {
     if (lasting && this.storing) this.store();
-    const { version, digest } = this.inForce;
-    return { version, digest, counters: this.totals.counters(), errors: this.totals.errors() };
+    return { version: this.inForce.version, counters: this.totals.counters(), errors: this.totals.errors() };
   }
 
   /** Also starts, or prolongs, the sampling of the node. */
@@ -104,17 +104,23 @@ export class WeirControl {
   }
 }
 
+/** The call may or may not have had its effect. */
+export class Unreachable extends Error {}
+
 export async function control<Name extends keyof Methods>(
   env: WeirEnv,
   method: Name,
   ...values: Parameters<Methods[Name]>
 ): Promise<Awaited<ReturnType<Methods[Name]>>> {
-  const namespace = env.WEIR_CONTROL;
-  if (!namespace) throw new Error('the Worker has no binding WEIR_CONTROL; declare it in wrangler.toml');
-  const body = JSON.stringify([method, ...values]);
-  const response = await namespace
-    .get(namespace.idFromName('control'))
-    .fetch('http://control/', { method: 'POST', body });
-  if (!response.ok) throw new Error(`the control plane answered ${response.status}`);
-  return (await response.json()) as Awaited<ReturnType<Methods[Name]>>;
+  try {
+    const namespace = env.WEIR_CONTROL;
+    if (!namespace) throw new Error('the Worker has no binding WEIR_CONTROL; declare it in wrangler.toml');
+    const body = JSON.stringify([method, ...values]);
+    const response = await namespace
+      .get(namespace.idFromName('control'))
+      .fetch('http://control/', { method: 'POST', body });
+    return (await response.json()) as Awaited<ReturnType<Methods[Name]>>;
+  } catch (error) {
+    throw new Unreachable(messageOf(error));
+  }
 }

@@ -105,7 +105,7 @@ export class Isolate {
 
   private async sync(waitUntil: WaitUntil | undefined): Promise<void> {
     const report = this.meters.report();
-    const { latest, watched } = await control(this.env, 'sync', this.inForce?.version.digest ?? '', report).catch(
+    const { latest, watched } = await control(this.env, 'sync', this.inForce?.version.version ?? 0, report).catch(
       (error) => {
         this.meters.add(report.counters);
         throw error;

@@ -47,6 +47,11 @@ function useWeir() {
   return { live, readings, errors, fault, poll };
 }
 
+function signOut(): void {
+  sessionStorage.clear();
+  session.end();
+}
+
 export function App() {
   const hash = useHash();
   const view = Object.hasOwn(VIEWS, hash) ? hash : 'pipeline';
@@ -83,7 +88,7 @@ export function App() {
           ))}
         </nav>
         {live && <span class={`chip ${fault || !live.graph ? 'bad' : 'good'}`}>Version {live.version}</span>}
-        <button type="button" class="plain" onClick={session.end}>
+        <button type="button" class="plain" onClick={signOut}>
           Sign out
         </button>
       </header>

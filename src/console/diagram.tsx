@@ -14,8 +14,9 @@ interface Props {
   control?(node: GraphNode): ComponentChildren;
 }
 
-/** Below this the text is too small to read, and the diagram scrolls instead. */
+/** Below this the text is too small to read, and the diagram scrolls instead. A preview is there for its shape. */
 const MIN_ZOOM = 0.7;
+const MIN_PREVIEW_ZOOM = 0.45;
 
 const ICONS = {
   source: 'M8 2v8M4.5 6.5 8 10l3.5-3.5M3 13.5h10',
@@ -42,7 +43,7 @@ export function RoleIcon({ role }: Pick<GraphNode, 'role'>) {
 export function kindOf({ role, typeName, active, partitions, required, when }: GraphNode): string {
   if (role === 'stream') return `${active ? '' : 'inactive '}${partitions ? 'ordered ' : ''}stream`;
   if (role === 'stage') return when ? `${typeName}, conditional` : typeName;
-  return `${typeName} ${role}${required === false ? ', best effort' : ''}`;
+  return required === false ? `${typeName}, best effort` : `${typeName} ${role}`;
 }
 
 export function Conditions({ edge }: { edge: GraphEdge }) {
@@ -60,7 +61,8 @@ export function Diagram({ graph, selected, onSelect, flowing, figures, control }
   const [zoom, setZoom] = useState(1);
   useLayoutEffect(() => {
     const element = frame.current as HTMLElement;
-    const fit = (): void => setZoom(Math.max(MIN_ZOOM, Math.min(1, (element.clientWidth - 1) / width)));
+    const least = onSelect ? MIN_ZOOM : MIN_PREVIEW_ZOOM;
+    const fit = (): void => setZoom(Math.max(least, Math.min(1, (element.clientWidth - 1) / width)));
     const observer = new ResizeObserver(fit);
     observer.observe(element);
     return () => observer.disconnect();

@@ -27,30 +27,32 @@ const CHECK_AFTER_MS = 350;
 export function EditorView({ live, draft, apply, setDraft }: Props) {
   const { text, base } = draft ?? { text: live.text, base: live.version };
   const area = useRef<HTMLTextAreaElement>(null);
-  const [dialog, setDialog] = useState<'push' | 'discard'>();
+  /** The version that the diff was opened against. The push replaces that one, or is refused. */
+  const [reviewed, setReviewed] = useState<Live>();
+  const [discarding, setDiscarding] = useState(false);
   const { answer, refusal, waiting } = useAnswer(() => api.check(text), [text], CHECK_AFTER_MS);
   const problems = (refusal ?? answer)?.problems ?? [];
   const errors = problems.filter(({ severity }) => severity === 'error').length;
   const mayPush = draft !== undefined && (waiting || errors === 0);
   const graph = answer?.graph ?? live.graph;
 
-  const overtaken = base !== live.version && (
-    <Notice tone="warn">
-      This draft began as version {base}, and version {live.version} is now in force. Pushing it undoes what changed in
-      between.
-    </Notice>
-  );
+  const overtaken = ({ version }: Live) =>
+    base !== version && (
+      <Notice tone="warn">
+        This draft began as version {base}, and version {version} is now in force. Pushing it undoes what changed in
+        between.
+      </Notice>
+    );
 
   function shortcut(event: KeyboardEvent): void {
     if (!(event.ctrlKey || event.metaKey) || (event.key !== 's' && event.key !== 'Enter')) return;
     event.preventDefault();
-    if (mayPush) setDialog('push');
+    if (mayPush) setReviewed(live);
   }
 
-  async function push(): Promise<void> {
-    await apply(api.push(text, live));
+  async function push(over: Live): Promise<void> {
+    await apply(api.push(text, over));
     setDraft(undefined);
-    setDialog(undefined);
   }
 
   return (
@@ -61,15 +63,19 @@ export function EditorView({ live, draft, apply, setDraft }: Props) {
             <h2>{live.file}</h2>
             <small>{draft ? 'A draft, kept in this tab' : `Version ${live.version}, as it is stored`}</small>
           </div>
-          <button type="button" disabled={!draft} onClick={() => setDialog('discard')}>
+          <button type="button" disabled={!draft} onClick={() => setDiscarding(true)}>
             Discard
           </button>
-          <button type="button" class="primary" disabled={!mayPush} title="Ctrl+S" onClick={() => setDialog('push')}>
+          <button type="button" class="primary" disabled={!mayPush} title="Ctrl+S" onClick={() => setReviewed(live)}>
             Review and push
           </button>
         </div>
-        {overtaken}
-        <Code label="Topology" {...{ text, problems, area }} onChange={(next) => setDraft({ text: next, base })} />
+        {overtaken(live)}
+        <Code
+          label="Topology"
+          {...{ text, problems, area }}
+          onChange={(next) => setDraft(next === live.text ? undefined : { text: next, base })}
+        />
       </div>
       <aside class="card side">
         <div class="heading">
@@ -98,23 +104,23 @@ export function EditorView({ live, draft, apply, setDraft }: Props) {
         {graph && <h3>{refusal ? 'The last draft without an error' : 'Preview'}</h3>}
         {graph && <Diagram graph={graph} />}
       </aside>
-      {dialog === 'push' && (
+      {reviewed && (
         <Confirm
-          title={`Replace version ${live.version}?`}
+          title={`Replace version ${reviewed.version}?`}
           action="Push"
-          act={push}
-          onClose={() => setDialog(undefined)}
+          act={() => push(reviewed)}
+          onClose={() => setReviewed(undefined)}
         >
-          {overtaken}
-          <Diff before={live.text} after={text} />
+          {overtaken(reviewed)}
+          <Diff before={reviewed.text} after={text} />
         </Confirm>
       )}
-      {dialog === 'discard' && (
+      {discarding && (
         <Confirm
           title="Discard these changes?"
           action="Discard"
           act={async () => setDraft(undefined)}
-          onClose={() => setDialog(undefined)}
+          onClose={() => setDiscarding(false)}
         >
           <Diff before={live.text} after={text} />
         </Confirm>

@@ -16,7 +16,8 @@ async function withPrevious(number: number) {
 
 export function HistoryView({ live, apply }: { live: Live; apply: Apply }) {
   const [picked, pick] = useState<number>();
-  const [asking, setAsking] = useState(false);
+  /** The version that the diff was opened against. The rollback replaces that one, or is refused. */
+  const [reviewed, setReviewed] = useState<Live>();
   const chosen = picked ?? live.version;
   const list = useAnswer(api.versions, [live.version]);
   const { answer: shown, refusal, waiting } = useAnswer(() => withPrevious(chosen), [chosen]);
@@ -56,7 +57,7 @@ export function HistoryView({ live, apply }: { live: Live; apply: Apply }) {
               <button
                 type="button"
                 disabled={waiting || shown.version === live.version}
-                onClick={() => setAsking(true)}
+                onClick={() => setReviewed(live)}
               >
                 Roll back to this
               </button>
@@ -65,14 +66,14 @@ export function HistoryView({ live, apply }: { live: Live; apply: Apply }) {
           </>
         )}
       </section>
-      {asking && shown && (
+      {reviewed && shown && (
         <Confirm
-          title={`Go back from version ${live.version} to ${shown.version}?`}
+          title={`Go back from version ${reviewed.version} to ${shown.version}?`}
           action="Roll back"
-          act={() => apply(api.rollback(shown.version, live.version))}
-          onClose={() => setAsking(false)}
+          act={() => apply(api.rollback(shown.version, reviewed.version))}
+          onClose={() => setReviewed(undefined)}
         >
-          <Diff before={live.text} after={shown.text} />
+          <Diff before={reviewed.text} after={shown.text} />
         </Confirm>
       )}
     </main>

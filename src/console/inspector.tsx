@@ -80,7 +80,7 @@ export function Inspector({ node, graph, readings, errors, tryOut, onClose }: Pr
           <h2>{node.name}</h2>
           <small>
             {kindOf(node)}
-            {node.role !== 'stream' && node.streamName && ` in ${node.streamName}`}
+            {node.role !== 'stream' && node.streamName && ` · stream ${node.streamName}`}
           </small>
         </div>
         <button type="button" class="plain" onClick={close}>

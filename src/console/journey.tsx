@@ -67,6 +67,7 @@ function Stop({ graph, journey, id, edge, given }: StopProps) {
             {edge?.conditions.map(({ route, text: condition }) => (
               <code key={route}>{`${route === undefined ? 'filter' : `route ${route}`} · ${condition}`}</code>
             ))}
+            {node.when && <code>when · {node.when}</code>}
           </span>
           <span class={`chip ${tone}`}>{text}</span>
         </div>

@@ -20,10 +20,10 @@ export interface Layout {
   readonly edges: readonly { edge: GraphEdge; path: string; label: Box | undefined }[];
 }
 
-const NODE = { width: 232, height: 52 };
+const NODE = { width: 268, height: 52 };
 
 /** These follow `.condition` in the style sheet. Text that does not fit is cut short there. */
-const LABEL = { character: 6.7, line: 15, padding: 18, columns: 32, lines: 4 };
+const LABEL = { character: 6.7, line: 15, padding: 18, columns: 38, lines: 4 };
 
 function labelSize({ conditions }: GraphEdge): { width: number; height: number } {
   if (conditions.length === 0) return { width: 0, height: 0 };
@@ -57,7 +57,7 @@ export function layOut({ nodes, edges }: Graph): Layout {
     rankdir: 'TB',
     nodesep: 24,
     edgesep: 16,
-    ranksep: 34,
+    ranksep: 38,
     marginx: 20,
     marginy: 20,
   });

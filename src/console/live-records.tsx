@@ -38,6 +38,8 @@ export function LiveRecords({ id, tryOut }: { id: string; tryOut(payload: string
   const [entries, setEntries] = useState<readonly Entry[]>([]);
   /** The list as it was when it was paused. */
   const [paused, setPaused] = useState<readonly Entry[]>();
+  /** The same while a pointer is over the list, so that a row stays where it is aimed at. */
+  const [held, setHeld] = useState<readonly Entry[]>();
   const [wanted, setWanted] = useState('');
   const [fault, setFault] = useState('');
   const seen = useRef({ cursor: 0, count: 0 }).current;
@@ -57,7 +59,7 @@ export function LiveRecords({ id, tryOut }: { id: string; tryOut(payload: string
 
   const matches = ({ fields }: Entry): boolean =>
     [...fields].some((field) => field.join(' ').toLowerCase().includes(wanted.toLowerCase()));
-  const listed = (paused ?? entries).filter((entry) => wanted === '' || matches(entry));
+  const listed = (paused ?? held ?? entries).filter((entry) => wanted === '' || matches(entry));
   const newest = (): string[] =>
     listed
       .filter(({ signal }) => signal === listed[0].signal)
@@ -86,9 +88,13 @@ export function LiveRecords({ id, tryOut }: { id: string; tryOut(payload: string
       {listed.length === 0 && (
         <p class="empty">{entries.length > 0 ? 'No record matches.' : 'Waiting for records to leave this node…'}</p>
       )}
-      <div class="records">
+      <div
+        class="records"
+        onPointerEnter={() => entries.length > 0 && setHeld(entries)}
+        onPointerLeave={() => setHeld(undefined)}
+      >
         {listed.map((entry) => (
-          <Row key={entry.number} entry={entry} onOpen={() => setPaused(paused ?? entries)} />
+          <Row key={entry.number} entry={entry} onOpen={() => setPaused(paused ?? held ?? entries)} />
         ))}
       </div>
     </section>

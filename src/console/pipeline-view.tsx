@@ -132,7 +132,7 @@ export function PipelineView({ live, readings, errors, apply, tryOut }: Props) {
           act={() => turn(stopping, false)}
           onClose={() => setStopping(undefined)}
         >
-          <p>Its sinks get nothing while it is off. Clients are still answered with 200, and do not send again.</p>
+          <p>Its sinks get nothing while it is off. Clients still get 200, so they do not send those records again.</p>
         </Confirm>
       )}
     </main>

@@ -10,12 +10,15 @@ export function Headline({ record }: { record: Shown }) {
   );
 }
 
+/** May break after each dot. */
+const Name = ({ name }: { name: string }) => <dt>{name.split(/(?<=\.)/).map((part, i) => [part, <wbr key={i} />])}</dt>;
+
 export function Fields({ fields }: Pick<Shown, 'fields'>) {
   return (
     <dl class="fields">
       {[...fields].map(([name, value]) => (
         <Fragment key={name}>
-          <dt>{name}</dt>
+          <Name name={name} />
           <dd>{value}</dd>
         </Fragment>
       ))}
@@ -28,7 +31,7 @@ export function Differences({ list }: { list: readonly Difference[] }) {
     <dl class="fields">
       {list.map(([name, before, after]) => (
         <Fragment key={name}>
-          <dt>{name}</dt>
+          <Name name={name} />
           <dd>
             {before !== undefined && <del>{before}</del>}
             {after !== undefined && <ins>{after}</ins>}

@@ -88,7 +88,7 @@ export function differences({ fields: before }: Shown, { fields: after }: Shown)
     .map((field) => [field, before.get(field), after.get(field)]);
 }
 
-const LINE = 72;
+const LINE = 64;
 
 /** JSON in which what fits on a line stays on one. */
 export function pretty(value: unknown, indent = ''): string {

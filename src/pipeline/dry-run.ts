@@ -15,6 +15,8 @@ export interface Trial {
   readonly decoded: readonly Decoded[];
   /** What is left out is as for a client on this machine, now. `key` names a key, whose `attributes` are then set. */
   readonly request?: Partial<Omit<RequestInfo, 'source'>>;
+  /** The Worker's bindings, for stages that read them. */
+  readonly env?: Readonly<Record<string, unknown>>;
   /** Feeds inactive streams too. */
   readonly everyStream?: boolean;
 }
@@ -45,7 +47,7 @@ export async function dryRun(topology: Topology, trial: Trial): Promise<DryRun> 
   const streams = topology.streams.map((stream) => harmless(stream, trial.everyStream === true));
   const { pipeline, meters } = inProcess(
     { ...topology, streams },
-    { observe: ({ id }, event) => left.get(id)?.push(...event) },
+    { env: trial.env ?? {}, observe: ({ id }, event) => left.get(id)?.push(...event) },
   );
 
   const request = { ...defaultRequest(source.name), ...trial.request };

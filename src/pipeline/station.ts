@@ -31,7 +31,8 @@ export class Station {
     };
   }
 
-  readonly say = (text: string): string => `${titleOf(this.node)}: ${shorten(this.topology.mask(text), MAX_MESSAGE)}`;
+  readonly say = (text: string): string =>
+    `${this.topology.mask(titleOf(this.node))}: ${shorten(this.topology.mask(text), MAX_MESSAGE)}`;
 
   complain(detail: string): void {
     if (this.meter.error(shorten(this.topology.mask(detail), MAX_MESSAGE)))

@@ -1,5 +1,5 @@
 /** Reads YAML, JSON and JSON with comments, and remembers where each value stands. */
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { messageOf } from '../pipeline/outcome.ts';
 import type { Path } from './problem.ts';
 
@@ -52,6 +52,7 @@ export function parse(text: string): Parsed {
       ...place(pos[0]),
       message: explain(code, message, source.slice(pos[0], pos[0] + 8)),
     }));
+    for (const at of loops(document)) errors.push({ ...place(at), message: 'this alias stands inside its own anchor' });
     return {
       value: errors.length > 0 ? undefined : document.toJS(),
       errors,
@@ -60,6 +61,18 @@ export function parse(text: string): Parsed {
   } catch (error) {
     return refused(messageOf(error));
   }
+}
+
+/** Where an alias would make the value endless. */
+function loops(document: Document): number[] {
+  const offsets: number[] = [];
+  visit(document, {
+    Alias(_key, alias, around) {
+      const same = around.filter((node) => isNode(node) && node.anchor === alias.source);
+      if (same.some((node) => node === alias.resolve(document))) offsets.push(alias.range?.[0] ?? 0);
+    },
+  });
+  return offsets;
 }
 
 function explain(code: string, message: string, found: string): string {

@@ -1,0 +1,47 @@
+/**
+ * The product's Worker, with a control plane that a test can break and a clock that it can hold still.
+ * `STORED` is SQL that runs before the control plane opens, and `FAULT` is the fault to start with.
+ */
+import { control } from '../../src/cloudflare/control.ts';
+import worker, { WeirControl as Control } from '../../src/worker.ts';
+
+export { WeirObject } from '../../src/worker.ts';
+
+let fault: 'throw' | 'hang' | '' | undefined;
+let asked = 0;
+let started = false;
+
+export class WeirControl extends Control {
+  constructor(state, env) {
+    for (const [query, ...values] of env.STORED ?? []) state.storage.sql.exec(query, ...values);
+    super(state, env);
+  }
+
+  override async fetch(request: Request): Promise<Response> {
+    asked++;
+    if (fault === 'throw') throw new Error('the test broke the control plane');
+    while (fault === 'hang') await new Promise((resolve) => setTimeout(resolve, 20));
+    return super.fetch(request);
+  }
+}
+
+export default {
+  async fetch(request: Request, env, context): Promise<Response> {
+    fault ??= env.FAULT ?? '';
+    // The harness's health check, which must neither fail nor warm the isolate.
+    if (!started) {
+      started = true;
+      return new Response('ok');
+    }
+    if (!request.url.endsWith('/test')) return worker.fetch(request, env, context);
+    const wish = await request.json();
+    fault = wish.fault ?? fault;
+    if (wish.moveClock !== undefined) {
+      const now = Date.now() + wish.moveClock;
+      Date.now = () => now;
+    }
+    // As the admin API of another isolate would, which this one is not told of.
+    if (wish.push) await control(env, 'put', { text: wish.push, file: 'weir.yaml' }, 'push', null);
+    return Response.json({ asked });
+  },
+};
