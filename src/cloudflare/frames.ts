@@ -30,8 +30,8 @@ export interface CallFrame {
   readonly id: string;
   /** Relative, because the two ends have their own clocks. */
   readonly timeLeft: number;
-  /** Missing for a call that cannot be withdrawn; true for one that already is. */
-  readonly withdrawn?: boolean;
+  /** Its client went away before the trip left. */
+  readonly withdrawn?: true;
   readonly key?: string;
   readonly request?: PlainRequest;
 }

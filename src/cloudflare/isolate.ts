@@ -175,7 +175,9 @@ export class Isolate {
     const drains = [...this.objects.values()].map((id) =>
       this.env.WEIR_OBJECTS.get(id).fetch(URLS.drain, { method: 'POST' }),
     );
-    await Promise.allSettled([...drains, this.inForce?.edge.pipeline.idle()]);
+    await Promise.allSettled(drains);
+    // Polled, because these sends are the I/O of other requests.
+    while (this.inForce?.edge.pipeline.busy) await wait(10);
   }
 }
 

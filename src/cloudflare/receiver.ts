@@ -5,6 +5,7 @@ import { Host } from '../pipeline/host.ts';
 import { DELIVERED, type Outcome } from '../pipeline/outcome.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import type { Topology } from '../pipeline/topology.ts';
+import { Withdrawal } from '../pipeline/withdrawal.ts';
 import {
   ALL_DELIVERED,
   type CallFrame,
@@ -26,7 +27,7 @@ const MAX_EARLY_WITHDRAWALS = 1000;
 export class Receiver {
   readonly host = new Host();
   private readonly load = new Load();
-  private readonly calls = new Map<string, AbortController | undefined>();
+  private readonly calls = new Map<string, Withdrawal>();
   private readonly withdrawnEarly = new Map<string, true>();
 
   constructor(private readonly isolate: Isolate) {}
@@ -67,13 +68,12 @@ export class Receiver {
     event: Event,
   ): Promise<Outcome> {
     const { id, timeLeft, withdrawn, key, request } = frame;
-    const controller = withdrawn === undefined ? undefined : new AbortController();
-    if (withdrawn || this.withdrawnEarly.delete(id)) controller?.abort();
-    this.calls.set(id, controller);
+    const signal = new Withdrawal(withdrawn === true || this.withdrawnEarly.delete(id));
+    this.calls.set(id, signal);
     try {
       const delivery = {
         deadline: Date.now() + timeLeft,
-        signal: controller?.signal,
+        signal,
         key,
         request: request && requestOf(request),
       };

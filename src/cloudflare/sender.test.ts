@@ -8,6 +8,14 @@ import { Sender } from './sender.ts';
 
 useFakeClock();
 
+// workerd has it, and Node 20 does not.
+Promise.withResolvers ??= () => {
+  const resolvers = {};
+  return Object.assign(resolvers, {
+    promise: new Promise((resolve, reject) => Object.assign(resolvers, { resolve, reject })),
+  });
+};
+
 const delivered = () => new Response(null, { status: 204 });
 const never = () => new Promise(() => {});
 const raise = (marks) => () => Promise.reject(Object.assign(new Error('from the platform'), marks));

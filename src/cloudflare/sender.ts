@@ -3,22 +3,13 @@
  * together, which saves CPU and billed requests. The trip is the I/O of the first caller, who keeps it alive with
  * `waitUntil`. No other caller relies on that: each has its own timer, and past its deadline asks the object itself.
  */
-import type { Delivery } from '../pipeline/delivery.ts';
-import { type Event, sizeOf } from '../pipeline/event.ts';
+import { sizeOf } from '../pipeline/event.ts';
 import { DELIVERED, type Outcome } from '../pipeline/outcome.ts';
 import type { Hop, Placement } from '../pipeline/site.ts';
 import { isEntry } from '../pipeline/topology.ts';
-import { wait, within } from '../pipeline/wait.ts';
-import {
-  ALL_DELIVERED,
-  type CallFrame,
-  pack,
-  plainRequest,
-  readLines,
-  UNKNOWN_TOPOLOGY,
-  URLS,
-  WIDTH_HEADER,
-} from './frames.ts';
+import { wait } from '../pipeline/wait.ts';
+import { Call } from './call.ts';
+import { ALL_DELIVERED, type CallFrame, pack, readLines, UNKNOWN_TOPOLOGY, URLS, WIDTH_HEADER } from './frames.ts';
 import type { Version } from './history.ts';
 import type { ObjectId, ObjectNamespace, StubError } from './platform.ts';
 import { Spread } from './shards.ts';
@@ -32,31 +23,11 @@ const MAX_SHARED_WAIT_MS = 20_000;
 /** A trip that is this late in leaving has lost its first caller, and is joined by nobody. */
 const STALE_MS = 250;
 
-/** How long after its deadline, and then how often, a caller asks whether the object still has its call. */
-const ASK_MS = 1000;
-
-interface Call {
-  readonly id: string;
-  readonly event: Event;
-  readonly delivery: Delivery;
-  readonly request: CallFrame['request'];
-  /** Kept here, because a signal can be read only in its own request. */
-  withdrawn: boolean | undefined;
-  settled: boolean;
-  /** Set when the trip leaves. */
-  object?: ObjectId;
-  resolve(outcome: Outcome): void;
-  reject(error: unknown): void;
-}
-
 interface Trip {
   readonly calls: Call[];
   readonly leavesAt: number;
   bytes: number;
 }
-
-let isolateId: string | undefined;
-let callNumber = 0;
 
 export class Sender {
   private readonly spread = new Spread();
@@ -71,46 +42,10 @@ export class Sender {
     private readonly region: () => string,
   ) {}
 
-  readonly hop: Hop = async (event, delivery) => {
-    const { signal, deadline, request } = delivery;
-    isolateId ??= crypto.randomUUID().slice(0, 13);
-    let call!: Call;
-    const outcome = new Promise<Outcome>((resolve, reject) => {
-      const id = `${isolateId}${callNumber++}`;
-      call = {
-        id,
-        event,
-        delivery,
-        request: request && plainRequest(request),
-        withdrawn: signal?.aborted,
-        settled: false,
-        resolve,
-        reject,
-      };
-    });
-    const withdraw = (): void => {
-      call.withdrawn = true;
-      const asked = this.withdraw(call);
-      delivery.waitUntil?.(asked);
-    };
-    const overdue = async (): Promise<void> => {
-      const known = await this.withdraw(call);
-      if (!call.settled)
-        timer = setTimeout(
-          known ? overdue : () => call.reject(new Error('the object gave no answer')),
-          known ? ASK_MS : ASK_MS / 4,
-        );
-    };
-    let timer = setTimeout(overdue, deadline - Date.now() + ASK_MS);
-    signal?.addEventListener('abort', withdraw);
+  readonly hop: Hop = (event, delivery) => {
+    const call = new Call(this.namespace, event, delivery);
     this.board(call);
-    try {
-      return await outcome;
-    } finally {
-      call.settled = true;
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', withdraw);
-    }
+    return call.outcome;
   };
 
   private board(call: Call): void {
@@ -202,20 +137,5 @@ export class Sender {
         calls.map(({ event }) => event),
       ),
     );
-  }
-
-  /** Takes the call back unless it is already being sent. Tells whether the object still had it. */
-  private async withdraw({ id, object }: Call): Promise<boolean> {
-    if (!object) return false;
-    try {
-      const asked = this.namespace.get(object).fetch(URLS.withdraw, { method: 'POST', body: id });
-      return await within(
-        ASK_MS,
-        asked.then(({ ok }) => ok),
-        () => false,
-      );
-    } catch {
-      return false;
-    }
   }
 }

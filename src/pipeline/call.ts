@@ -3,6 +3,7 @@ import type { Call } from './component.ts';
 import type { Delivery } from './delivery.ts';
 import type { Meter } from './meters.ts';
 import { DELIVERED, type Delivered } from './outcome.ts';
+import type { WithdrawalSignal } from './withdrawal.ts';
 
 const MAX_WARNINGS = 8;
 
@@ -22,7 +23,7 @@ export class Tally implements Call {
     return this.delivery.request;
   }
 
-  get signal(): AbortSignal | undefined {
+  get signal(): WithdrawalSignal | undefined {
     return this.delivery.signal;
   }
 

@@ -1,4 +1,5 @@
 /** What a stage, a sink and a source are. A component's file exports one of these as its default. */
+
 import type * as z from 'zod';
 import type { RequestInfo } from '../cel/request.ts';
 import type { Decoded } from '../otlp/decoded.ts';
@@ -7,13 +8,14 @@ import type { Condition } from './condition.ts';
 import type { Consumer, Delivery } from './delivery.ts';
 import type { Event } from './event.ts';
 import type { Failure, Outcome } from './outcome.ts';
+import type { WithdrawalSignal } from './withdrawal.ts';
 
 /** One node's handling of one event. The builder counts records in and out; the node only says why some are gone. */
 export interface Call {
   /** Missing below a `batch`. */
   readonly request: RequestInfo | undefined;
   /** Fires when the client goes away and its event is to be withdrawn. */
-  readonly signal: AbortSignal | undefined;
+  readonly signal: WithdrawalSignal | undefined;
   /** Unique to this event at this node, and the same for every attempt of a sink's `retry`. */
   readonly id: string;
   /** How long the node may wait: `limitMs`, or less when the caller's `delivery_timeout` comes first. */

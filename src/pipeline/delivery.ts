@@ -3,6 +3,7 @@ import type { WaitUntil } from './component.ts';
 import type { Event } from './event.ts';
 import type { Turn } from './order.ts';
 import type { Outcome } from './outcome.ts';
+import type { WithdrawalSignal } from './withdrawal.ts';
 
 /** What travels down the tree beside an event. */
 export interface Delivery {
@@ -10,7 +11,7 @@ export interface Delivery {
   readonly deadline: number;
   readonly request?: RequestInfo;
   /** Fires when the client goes away and its event is to be withdrawn. */
-  readonly signal?: AbortSignal;
+  readonly signal?: WithdrawalSignal;
   /** Keeps work alive after the answer. Missing in a Durable Object, where work lives on by itself. */
   readonly waitUntil?: WaitUntil;
   /** A batch is being sent: its callers wait for the result, whatever their deadline. */

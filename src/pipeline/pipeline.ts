@@ -61,6 +61,11 @@ export class Pipeline {
     for (const gatherer of this.gatherers) gatherer.flush();
   }
 
+  /** Whether any send that nobody waits for is under way. */
+  get busy(): boolean {
+    return this.background.size > 0;
+  }
+
   /** Resolves when the sends that nobody waits for have ended. */
   async idle(): Promise<void> {
     await Promise.all(this.background);

@@ -1,5 +1,7 @@
+import type { WithdrawalSignal } from './withdrawal.ts';
+
 /** Resolves to true after `ms`, or to false as soon as `signal` fires. */
-export function wait(ms: number, signal?: AbortSignal): Promise<boolean> {
+export function wait(ms: number, signal?: WithdrawalSignal): Promise<boolean> {
   if (signal?.aborted) return Promise.resolve(false);
   return new Promise((resolve) => {
     const finish = (elapsed: boolean): void => {
