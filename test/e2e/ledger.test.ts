@@ -2,7 +2,7 @@ import { describe, it } from 'vitest';
 import { FAULTS, LEADER_LOST } from '../faults/faults.ts';
 import { runLedger } from '../faults/run.ts';
 
-const SHORT = { seed: 4318, records: 0, faultMs: 200, pauseMs: 600, overlap: true };
+const SHORT = { seed: 4318, records: 0, faultMs: 200, pauseMs: 600, overlap: true, retention: 'limits' };
 
 describe.concurrent('the ledger', { timeout: 150_000 }, () => {
   // An election takes a cluster up to ten seconds, so only `npm run test:faults` waits for one.

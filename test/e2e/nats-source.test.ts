@@ -17,6 +17,7 @@ const CASES = {
   late: {},
   filtered: { subject: 'filtered.yes', signal: 'logs' },
   retried: {},
+  'retried-queue': {},
   batched: { workers: 8, stages: [BATCH] },
   held: { durable: 'theirs' },
   refused: {},
@@ -24,6 +25,7 @@ const CASES = {
   homeless: { dead_letter: 'nowhere' },
   newer: {},
   recreated: {},
+  'new-queue': { workers: 2 },
   greedy: { durable: 'theirs' },
   queue: { dead_letter: 'queue.dead' },
 };
@@ -56,7 +58,7 @@ const settled = (name, durable) =>
 const nats = await startNats({ config: `max_payload: ${MAX_PAYLOAD}` });
 const manager = await nats.manager();
 for (const name of Object.keys(CASES).slice(1))
-  await addStream(name, name === 'queue' ? { retention: 'workqueue' } : {});
+  await addStream(name, name.endsWith('queue') ? { retention: 'workqueue' } : {});
 await manager.consumers.add('held', { durable_name: 'theirs', ack_policy: 'explicit', ack_wait: 1.5e9 });
 await manager.consumers.add('greedy', { durable_name: 'theirs', ack_policy: 'all' });
 await publish('filtered', 'another subject');
@@ -79,11 +81,19 @@ describe.concurrent('the nats source', () => {
     expect(arrived('filtered')).toEqual(['older than the durable']);
   });
 
-  it('redelivers after a failure, and with one worker lets nothing overtake', async ({ expect }) => {
-    backends.retried.answerNext({ status: 503 }, { status: 500 });
-    for (const body of ['one', 'two']) await publish('retried', body);
-    await settled('retried');
-    expect(bodiesOf(backends.retried.requests.flatMap(recordsOf))).toEqual(['one', 'one', 'one', 'two']);
+  it.for(['retried', 'retried-queue'])(
+    'redelivers from %s, and one worker lets nothing overtake',
+    async (name, { expect }) => {
+      backends[name].answerNext({ status: 503 }, { status: 500 });
+      for (const body of ['one', 'two']) await publish(name, body);
+      await settled(name);
+      expect(bodiesOf(backends[name].requests.flatMap(recordsOf))).toEqual(['one', 'one', 'one', 'two']);
+    },
+  );
+
+  it('leaves room in a work queue for deleted messages that a killed server counts as pending', async ({ expect }) => {
+    const limits = ['retried', 'retried-queue'].map(async (name) => (await settled(name)).config.max_ack_pending);
+    expect(await Promise.all(limits)).toEqual([1, 10_001]);
   });
 
   it('fills a batch with as many messages as it has workers', async ({ expect }) => {
@@ -147,6 +157,29 @@ describe.concurrent('the nats source', () => {
     await publish('recreated', 'new');
     await settled('recreated');
     expect(arrived('recreated')).toEqual(['old', 'new']);
+  });
+
+  it("never acknowledges a new stream's message for the old stream's of the same number", async ({ expect }) => {
+    const backend = backends['new-queue'];
+    let release: () => void;
+    const held = new Promise((resolve) => {
+      release = resolve;
+    });
+    backend.answerNext(
+      () => held,
+      async () => {
+        release();
+        await until(() => arrived('new-queue').includes('old'));
+        return { status: 503 };
+      },
+    );
+    await publish('new-queue', 'old');
+    await until(() => backend.requests.length > 0);
+    await manager.streams.delete('new-queue');
+    await addStream('new-queue', { retention: 'workqueue' });
+    await publish('new-queue', 'new');
+    await settled('new-queue');
+    expect(arrived('new-queue')).toEqual(['old', 'new']);
   });
 
   it.for([

@@ -14,6 +14,7 @@ const options = program
   .option('--faults <n>', 'the fewest faults', whole, 104)
   .option('--records <n>', 'the fewest acknowledged records', whole, 1_000_000)
   .option('--only <text>', 'only the faults whose name has this in it', '')
+  .option('--retention <policy>', 'of the stream that the NATS source reads: workqueue or limits', 'workqueue')
   .option('--overlap', 'start each fault without waiting for the recovery from the last')
   .option('--early', 'make sinks acknowledge early, to see the checker fail')
   .option('--soak [minutes]', 'in place of faults, offer twice what the sink can take, for ten minutes', whole)

@@ -7,7 +7,7 @@ import { type Reply, recordsOf, startBackend } from '../support/backend.ts';
 import { freePort, recordsIn, startCluster, startNats } from '../support/nats-server.ts';
 import { scratchDirectory, serveWeir } from '../support/serve.ts';
 import type { Ledger } from './ledger.ts';
-import { ledgerTopology } from './topology.ts';
+import { ledgerTopology, type Variant } from './topology.ts';
 
 const PATIENCE_MS = 60_000;
 
@@ -32,7 +32,7 @@ export function workerdOf({ child }): number {
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 
-export async function startRig(ledger: Ledger, random: () => number, { clustered = true, early = false }) {
+export async function startRig(ledger: Ledger, random: () => number, clustered: boolean, variant: Variant) {
   const [nats, cluster] = await Promise.all([startNats(), clustered ? startCluster() : []]);
   const replicas = clustered ? cluster : [nats];
   const backend = await startBackend(async (request) => {
@@ -50,7 +50,7 @@ export async function startRig(ledger: Ledger, random: () => number, { clustered
   const addresses = { backend: backend.url, nats: nats.url, cluster: replicas.map(({ wsUrl }) => wsUrl) };
   const [cwd, port] = [scratchDirectory(), await freePort()];
   let edition = 0;
-  const nextTopology = () => ledgerTopology(addresses, edition++, early);
+  const nextTopology = () => ledgerTopology(addresses, edition++, variant);
   const serve = () => serveWrapped(nextTopology(), cwd, port);
   const closeServers = async () => {
     await Promise.all([backend, nats, ...cluster].map((each) => each.close()));
@@ -69,7 +69,9 @@ export async function startRig(ledger: Ledger, random: () => number, { clustered
     /** Waits until the source has emptied its stream, then enters what the other streams hold. */
     async collect() {
       await until('the source to drain its stream', async () => {
-        const info = await (await nats.manager()).consumers.info('queue', 'weir-stored');
+        const { streams, consumers } = await nats.manager();
+        if ((await streams.info('queue')).state.messages === 0) return true;
+        const info = await consumers.info('queue', 'weir-stored');
         return info.num_pending + info.num_ack_pending === 0;
       });
       await rig.weir.stop();

@@ -7,10 +7,11 @@ import { FAULTS, LEADER_LOST } from './faults.ts';
 import { Ledger } from './ledger.ts';
 import { LANES, laneOf } from './records.ts';
 import { startRig, until } from './rig.ts';
+import type { Variant } from './topology.ts';
 
 const CLIENTS = 64;
 
-export interface Plan {
+export interface Plan extends Variant {
   readonly seed: number;
   /** It runs until it has had this many faults, and this many records are acknowledged. */
   readonly faults: number;
@@ -22,8 +23,6 @@ export interface Plan {
   readonly pauseMs: number;
   /** Starts each fault without waiting for the recovery from the last, which then cannot be timed. */
   readonly overlap?: boolean;
-  /** Makes sinks acknowledge before they have delivered, which the checker must catch. */
-  readonly early?: boolean;
   progress?(line: string): void;
 }
 
@@ -60,7 +59,7 @@ async function recovery(probes: readonly Client[], ledger: Ledger): Promise<numb
 export async function runLedger(plan: Plan) {
   const ledger = new Ledger();
   const clustered = plan.kinds.includes(LEADER_LOST);
-  const rig = await startRig(ledger, randomOf(plan.seed, 'backend'), { clustered, early: plan.early });
+  const rig = await startRig(ledger, randomOf(plan.seed, 'backend'), clustered, plan);
   const everyone = Array.from(
     { length: CLIENTS + LANES.length },
     (_, id) => new Client(id, rig.weir.url, ledger, randomOf(plan.seed, id)),

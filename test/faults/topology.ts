@@ -6,8 +6,15 @@ export interface Addresses {
   readonly cluster: readonly string[];
 }
 
-/** One stream for each lane. Each `edition` is another version. With `early`, one lane's sinks are not waited for. */
-export function ledgerTopology({ backend, nats, cluster }: Addresses, edition: number, early: boolean) {
+export interface Variant {
+  /** Of the stream that the source reads. */
+  readonly retention: string;
+  /** Makes one lane's sinks acknowledge before they have delivered, which the checker must catch. */
+  readonly early?: boolean;
+}
+
+/** One stream for each lane. Each `edition` is another version. */
+export function ledgerTopology({ backend, nats, cluster }: Addresses, edition: number, { retention, early }: Variant) {
   const retry = { max_attempts: 2, backoff: '50ms' };
   const waiting = early ? { required: false, retry: { max_attempts: 1 } } : {};
   const http = (name: string, more = {}) => ({
@@ -58,7 +65,7 @@ export function ledgerTopology({ backend, nats, cluster }: Addresses, edition: n
         routes: { errors: "attributes.get_attr('kind') == 'error'" },
         sinks: [http('all', waiting), http('errors', { route: 'errors', ...waiting })],
       }),
-      lane('durable', { stages: [batch()], sinks: [jetStream('queue')] }),
+      lane('durable', { stages: [batch()], sinks: [jetStream('queue', { stream_config: { retention } })] }),
       { name: 'drain', source: 'stored', stages: [batch()], sinks: [http('drained')] },
       lane('cluster', {
         sinks: [jetStream('replicated', { url: cluster, stream_config: { replicas: cluster.length } })],

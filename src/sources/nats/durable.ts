@@ -1,11 +1,25 @@
 /** Makes sure that the durable consumer exists and can keep the promise. */
 import type { Connection } from '../../nats/connection.ts';
-import { callApi, ERROR_CODE, findStream, NANOSECONDS_PER_MS, unless } from '../../nats/jetstream.ts';
+import {
+  callApi,
+  ERROR_CODE,
+  findStream,
+  NANOSECONDS_PER_MS,
+  type StreamConfig,
+  unless,
+} from '../../nats/jetstream.ts';
 import { covers } from '../../nats/subjects.ts';
 import type { Spec } from './spec.ts';
 
 /** How soon a message comes again when whoever held it has died. A living holder keeps extending it. */
 const ACK_WAIT_MS = 3000;
+
+/**
+ * Allowing no more pending messages than workers keeps one worker's order across a crash too. But where an
+ * acknowledgement deletes its message, a server that was killed can count a deleted one as pending for ever, and
+ * with no room for those the source would stop.
+ */
+const ROOM_FOR_STALE = 10_000;
 
 /** Marks a consumer whose settings follow the topology. Any other is used as its owner made it. */
 const DESCRIPTION = 'Managed by Weir';
@@ -29,14 +43,23 @@ export interface Durable {
   readonly config: ConsumerConfig;
 }
 
-export async function ensureDurable(connection: Connection, spec: Spec, sourceName: string): Promise<Durable> {
-  await checkStream(connection, spec);
+/** `missing` is called before a consumer is created. */
+export async function ensureDurable(
+  connection: Connection,
+  spec: Spec,
+  sourceName: string,
+  missing: () => void,
+): Promise<Durable> {
+  const { retention } = await checkStream(connection, spec);
   const name = spec.durable ?? `weir-${sourceName.replace(/[^\w-]/g, '_')}`;
   const path = `${spec.stream}.${name}`;
   const info = callApi<{ config: ConsumerConfig }>(connection, `CONSUMER.INFO.${path}`);
   const found = (await unless(ERROR_CODE.consumerNotFound, info))?.config;
-  // A message that waits for its retry still counts as pending, so with one worker nothing overtakes it.
-  const wanted = { max_ack_pending: spec.workers, filter_subject: spec.subject };
+  if (!found) missing();
+  const wanted = {
+    max_ack_pending: spec.workers + (retention === 'limits' ? 0 : ROOM_FOR_STALE),
+    filter_subject: spec.subject,
+  };
   const stale = found?.max_ack_pending !== wanted.max_ack_pending || found.filter_subject !== wanted.filter_subject;
   const config =
     !found || (found.description === DESCRIPTION && stale) ? { ...(found ?? fresh(name)), ...wanted } : found;
@@ -66,11 +89,16 @@ function flawOf(config: ConsumerConfig, { subject }: Spec): string | undefined {
 }
 
 /** The source skips its own dead letters by acknowledging them, which deletes them unless retention is by limits. */
-async function checkStream(connection: Connection, { stream, subject = '>', dead_letter }: Spec): Promise<void> {
+async function checkStream(
+  connection: Connection,
+  { stream, subject = '>', dead_letter }: Spec,
+): Promise<StreamConfig> {
   const config = await findStream(connection, stream);
   if (!config) throw new Error(`waiting for the stream ${stream} to be created`);
-  if (!dead_letter || config.retention === 'limits' || !covers(subject, dead_letter)) return;
-  if (config.subjects?.some((pattern) => covers(pattern, dead_letter))) {
+  const readsOwn =
+    dead_letter && covers(subject, dead_letter) && config.subjects?.some((held) => covers(held, dead_letter));
+  if (readsOwn && config.retention !== 'limits') {
     throw new Error(`reading ${stream} would delete its dead letters; set a subject that leaves out ${dead_letter}`);
   }
+  return config;
 }

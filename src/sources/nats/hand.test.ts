@@ -9,20 +9,22 @@ const message = (deliveries, storedAt = 1000) => ({
 
 function connection() {
   const told = [];
-  return { told, tell: (_subject, text) => told.push(text) };
+  const tell = async (_subject, text) => told.push(text);
+  return { told, tell, request: tell };
 }
 
 it.each([
-  [DELIVERED, 1, '+ACK'],
-  [reject('no'), 1, '+TERM'],
-  [retry('later'), 1, '-NAK {"delay":250000000}'],
-  [retry('later'), 3, '-NAK {"delay":1000000000}'],
-  [retry('later'), 5000, '-NAK {"delay":3000000000}'],
-  [retry('later', { afterMs: 20_000 }), 1, '-NAK {"delay":20000000000}'],
-])('answers %j on delivery %i with %s', async (outcome, deliveries, answer) => {
+  [DELIVERED, 1, ['+ACK']],
+  [reject('no'), 1, ['+TERM']],
+  [retry('later'), 1, [250, '-NAK']],
+  [retry('later'), 3, [1000, '-NAK']],
+  [retry('later'), 5000, [3000, '-NAK']],
+  [retry('later', { afterMs: 20_000 }), 1, [20_000, '-NAK']],
+])('meets %j on delivery %i with the pause and the answer %j', async (outcome, deliveries, expected) => {
   const server = connection();
-  await new Hand(async () => outcome).take(message(deliveries), server);
-  expect(server.told).toEqual([answer]);
+  const pause = async (ms) => server.told.push(ms);
+  await new Hand(async () => outcome, pause).take(message(deliveries), server);
+  expect(server.told).toEqual(expected);
 });
 
 it('delivers once a message that comes again while in hand, and answers over the new connection', async () => {

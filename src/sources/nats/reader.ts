@@ -48,7 +48,10 @@ export class Reader {
     private readonly stopped: AbortSignal,
   ) {
     this.link = new Link(spec, context);
-    this.hand = new Hand((message) => settle(message, spec, context, this.link));
+    this.hand = new Hand(
+      (message) => settle(message, spec, context, this.link),
+      (ms) => wait(ms, stopped),
+    );
     stopped.addEventListener('abort', () => this.endPull?.());
   }
 
@@ -78,7 +81,7 @@ export class Reader {
    * nats-server 2.9 also does that to a healthy one now and then.
    */
   private async read(connection: Connection): Promise<void> {
-    const durable = await ensureDurable(connection, this.spec, this.context.name);
+    const durable = await ensureDurable(connection, this.spec, this.context.name, () => this.hand.disown());
     let wanted = 0;
     const receive = (message: Message): void => {
       const { status } = message;
