@@ -14,9 +14,9 @@ interface Props {
   control?(node: GraphNode): ComponentChildren;
 }
 
-/** Below this the text is too small to read, and the diagram scrolls instead. A preview is there for its shape. */
-const MIN_ZOOM = 0.7;
-const MIN_PREVIEW_ZOOM = 0.45;
+/** Below `minZoom` the text is too small to read, and the diagram scrolls instead. A preview is there for its shape. */
+const LIVE = { nodeWidth: 268, minZoom: 0.7 };
+const PREVIEW = { nodeWidth: 170, minZoom: 0.5 };
 
 const ICONS = {
   source: 'M8 2v8M4.5 6.5 8 10l3.5-3.5M3 13.5h10',
@@ -56,13 +56,13 @@ export function Conditions({ edge }: { edge: GraphEdge }) {
 }
 
 export function Diagram({ graph, selected, onSelect, flowing, figures, control }: Props) {
-  const { width, height, nodes, edges } = useMemo(() => layOut(graph), [graph]);
+  const { nodeWidth, minZoom } = figures ? LIVE : PREVIEW;
+  const { width, height, nodes, edges } = useMemo(() => layOut(graph, nodeWidth), [graph]);
   const frame = useRef<HTMLElement>(null);
   const [zoom, setZoom] = useState(1);
   useLayoutEffect(() => {
     const element = frame.current as HTMLElement;
-    const least = onSelect ? MIN_ZOOM : MIN_PREVIEW_ZOOM;
-    const fit = (): void => setZoom(Math.max(least, Math.min(1, (element.clientWidth - 1) / width)));
+    const fit = (): void => setZoom(Math.max(minZoom, Math.min(1, (element.clientWidth - 1) / width)));
     const observer = new ResizeObserver(fit);
     observer.observe(element);
     return () => observer.disconnect();

@@ -1,4 +1,4 @@
-import { useRef, useState } from 'preact/hooks';
+import { useMemo, useRef, useState } from 'preact/hooks';
 import { plural } from '../pipeline/text.ts';
 import { api, type Live } from './api.ts';
 import type { Apply } from './app.tsx';
@@ -35,6 +35,7 @@ export function EditorView({ live, draft, apply, setDraft }: Props) {
   const errors = problems.filter(({ severity }) => severity === 'error').length;
   const mayPush = draft !== undefined && (waiting || errors === 0);
   const graph = answer?.graph ?? live.graph;
+  const preview = useMemo(() => graph && <Diagram graph={graph} />, [JSON.stringify(graph)]);
 
   const overtaken = ({ version }: Live) =>
     base !== version && (
@@ -102,7 +103,7 @@ export function EditorView({ live, draft, apply, setDraft }: Props) {
           ))}
         </ul>
         {graph && <h3>{refusal ? 'The last draft without an error' : 'Preview'}</h3>}
-        {graph && <Diagram graph={graph} />}
+        {preview}
       </aside>
       {reviewed && (
         <Confirm

@@ -20,7 +20,7 @@ export interface Layout {
   readonly edges: readonly { edge: GraphEdge; path: string; label: Box | undefined }[];
 }
 
-const NODE = { width: 268, height: 52 };
+const NODE_HEIGHT = 52;
 
 /** These follow `.condition` in the style sheet. Text that does not fit is cut short there. */
 const LABEL = { character: 6.7, line: 15, padding: 18, columns: 38, lines: 4 };
@@ -49,7 +49,7 @@ function curve([first, ...rest]: readonly Point[]): string {
   return `M${first.x},${first.y}${pieces.join('')}`;
 }
 
-export function layOut({ nodes, edges }: Graph): Layout {
+export function layOut({ nodes, edges }: Graph, nodeWidth: number): Layout {
   // By position, because the library keeps ids as an object's keys, and a user may name a source `constructor`.
   const keys = new Map(nodes.map(({ id }, i) => [id, `n${i}`]));
   const key = (id: string): string => keys.get(id) as string;
@@ -57,22 +57,27 @@ export function layOut({ nodes, edges }: Graph): Layout {
     rankdir: 'TB',
     nodesep: 24,
     edgesep: 16,
-    ranksep: 38,
+    ranksep: 44,
     marginx: 20,
     marginy: 20,
   });
-  for (const { id } of nodes) graph.setNode(key(id), { ...NODE });
+  for (const { id } of nodes) graph.setNode(key(id), { width: nodeWidth, height: NODE_HEIGHT });
   for (const edge of edges) graph.setEdge(key(edge.from), key(edge.to), { ...labelSize(edge), labelpos: 'c' });
-  layout(graph, { disableOptimalOrderHeuristic: true });
+  // Trees have no crossings to undo, and keep the order of the file.
+  layout(graph, { disableOptimalOrderHeuristic: new Set(edges.map(({ to }) => to)).size === edges.length });
 
   const boxOf = (id: string): Box => graph.node(key(id));
-  const drawn = edges.map((edge) => {
-    const placed = graph.edge(key(edge.from), key(edge.to));
-    const label: Box | undefined = edge.conditions.length > 0 ? placed : undefined;
+  const placed = edges.map((edge) => graph.edge(key(edge.from), key(edge.to)));
+  const middles = placed.map(({ points }): Point => points[points.length >> 1]);
+  // An arrow runs straight through a row that has conditions in it, so that it passes beside them.
+  const rows = new Map<number, number>();
+  for (const [i, { y }] of middles.entries()) rows.set(y, Math.max(rows.get(y) ?? 0, placed[i].height));
+  const drawn = edges.map((edge, i) => {
+    const lane = { ...middles[i], width: 0, height: rows.get(middles[i].y) ?? 0 };
     const end = top(boxOf(edge.to));
-    const through = label ? [top(label), bottom(label)] : [];
+    const through = lane.height > 0 ? [top(lane), bottom(lane)] : [];
     const path = `${curve([bottom(boxOf(edge.from)), ...through, { x: end.x, y: end.y - 8 }])}v6`;
-    return { edge, path, label };
+    return { edge, path, label: edge.conditions.length > 0 ? placed[i] : undefined };
   });
   const { width, height } = graph.graph();
   return { width, height, nodes: nodes.map((node) => ({ node, box: boxOf(node.id) })), edges: drawn };

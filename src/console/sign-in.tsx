@@ -34,7 +34,8 @@ export function SignIn({ onDone }: { onDone(): void }) {
           Open the console
         </button>
         <p class="quiet">
-          It is the secret <code>WEIR_ADMIN_TOKEN</code>, or what <code>weir serve</code> printed. It stays in this tab.
+          The token is the secret <code>WEIR_ADMIN_TOKEN</code>, or what <code>weir serve</code> printed. It stays in
+          this tab.
         </p>
       </form>
     </main>

@@ -56,7 +56,8 @@ export class LocalServer {
       runtime = await startRuntime(options);
       // Loads the topology, and starts the sources that fetch their own data.
       const health = await fetch(`http://127.0.0.1:${runtime.port}/healthz`);
-      if (health.status >= 500) throw new Error('the Worker has no topology in force');
+      if (health.status >= 500)
+        throw new Error('the stored topology does not load; change the file to replace it, or use another --state');
     } catch (error) {
       await runtime?.stop();
       return messageOf(error);
