@@ -83,17 +83,22 @@ export class Connection {
 
   private bridge(url: URL, dial: Dial): Bridge {
     const bridge: Bridge = { send: (bytes) => this.wire?.send(bytes), close: () => this.wire?.close() };
+    let told = false;
     this.wire = openWire(url, dial, {
       received: (data) => {
         this.silentTicks = 0;
         bridge.onmessage?.({ data });
       },
-      // nats.ws listens to the first while it dials, and to the second afterwards.
-      closed: (why) =>
+      // Told once: nats.ws answers each report by closing the socket, which can fail and so be reported again.
+      closed: (why) => {
+        if (told) return;
+        told = true;
         setTimeout(() => {
+          // It listens to the first while it dials, and to the second afterwards.
           bridge.onerror?.({ message: why });
           bridge.onclose?.({ wasClean: false, reason: why });
-        }),
+        });
+      },
     });
     return bridge;
   }

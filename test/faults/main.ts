@@ -44,6 +44,9 @@ async function ledger(): Promise<boolean> {
   return Object.keys(violations).length === 0;
 }
 
+// The servers that a run has started end with it, but only on an orderly exit.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
 const passed = await (options.soak ? soak(options.soak === true ? 10 : options.soak) : ledger());
 if (passed) console.log('Nothing that was acknowledged was lost.');
 process.exit(passed ? 0 : 1);

@@ -20,8 +20,14 @@ export async function until<T>(what: string, look: () => T | Promise<T>): Promis
   throw new Error(`gave up waiting for ${what}`);
 }
 
-export const serveWrapped = (topology: object, cwd: string, port = 0) =>
-  serveWeir(topology, { cwd, args: ['--port', String(port), '--worker', fromPackage('test/faults/worker.ts')] });
+export async function serveWrapped(topology: object, cwd: string, port = 0) {
+  const args = ['--port', String(port), '--worker', fromPackage('test/faults/worker.ts')];
+  const weir = await serveWeir(topology, { cwd, args });
+  const end = () => weir.child.kill();
+  process.once('exit', end);
+  weir.exited.then(() => process.off('exit', end));
+  return weir;
+}
 
 /** The workerd below this `weir serve`, by way of the process that owns miniflare. */
 export function workerdOf({ child }): number {
