@@ -62,22 +62,29 @@ export function layOut({ nodes, edges }: Graph, nodeWidth: number): Layout {
     marginy: 20,
   });
   for (const { id } of nodes) graph.setNode(key(id), { width: nodeWidth, height: NODE_HEIGHT });
-  for (const edge of edges) graph.setEdge(key(edge.from), key(edge.to), { ...labelSize(edge), labelpos: 'c' });
-  // Trees have no crossings to undo, and keep the order of the file.
-  layout(graph, { disableOptimalOrderHeuristic: new Set(edges.map(({ to }) => to)).size === edges.length });
+  // Only a node's first arrow is laid out. A stream's other sources join that one above its filter, which is drawn once.
+  const first = new Map(edges.toReversed().map((edge) => [edge.to, edge]));
+  const tree = edges.filter((edge) => first.get(edge.to) === edge);
+  for (const edge of tree) graph.setEdge(key(edge.from), key(edge.to), { ...labelSize(edge), labelpos: 'c' });
+  layout(graph, { disableOptimalOrderHeuristic: true });
 
   const boxOf = (id: string): Box => graph.node(key(id));
-  const placed = edges.map((edge) => graph.edge(key(edge.from), key(edge.to)));
-  const middles = placed.map(({ points }): Point => points[points.length >> 1]);
+  const labels = new Map(
+    tree.map(({ from, to }): [string, Box] => {
+      const { points, width, height } = graph.edge(key(from), key(to));
+      return [to, { ...points[points.length >> 1], width, height }];
+    }),
+  );
   // An arrow runs straight through a row that has conditions in it, so that it passes beside them.
   const rows = new Map<number, number>();
-  for (const [i, { y }] of middles.entries()) rows.set(y, Math.max(rows.get(y) ?? 0, placed[i].height));
-  const drawn = edges.map((edge, i) => {
-    const lane = { ...middles[i], width: 0, height: rows.get(middles[i].y) ?? 0 };
+  for (const { y, height } of labels.values()) rows.set(y, Math.max(rows.get(y) ?? 0, height));
+  const drawn = edges.map((edge) => {
+    const label = labels.get(edge.to) as Box;
+    const lane = { ...label, height: rows.get(label.y) ?? 0 };
     const end = top(boxOf(edge.to));
     const through = lane.height > 0 ? [top(lane), bottom(lane)] : [];
     const path = `${curve([bottom(boxOf(edge.from)), ...through, { x: end.x, y: end.y - 8 }])}v6`;
-    return { edge, path, label: edge.conditions.length > 0 ? placed[i] : undefined };
+    return { edge, path, label: label.height > 0 && first.get(edge.to) === edge ? label : undefined };
   });
   const { width, height } = graph.graph();
   return { width, height, nodes: nodes.map((node) => ({ node, box: boxOf(node.id) })), edges: drawn };
