@@ -6,7 +6,7 @@ import { decodeJson } from '../otlp/json/decode.ts';
 import { Malformed, TooLarge } from '../otlp/limits.ts';
 import type { Payload } from '../otlp/payload.ts';
 import type { Signal } from '../otlp/schema.ts';
-import { type DryRun, dryRun, type NodeRun, type Trial } from '../pipeline/dry-run.ts';
+import { type DryRun, dryRun, type NodeRun, type Trial, trialRequest } from '../pipeline/dry-run.ts';
 import { maskedJson } from '../pipeline/meters.ts';
 import { messageOf } from '../pipeline/outcome.ts';
 import type { Topology } from '../pipeline/topology.ts';
@@ -31,19 +31,7 @@ const ASKED = z.strictObject({
   topology: field,
   source: field,
   payload: z.union([z.string(), z.record(z.string(), z.unknown()).transform((value) => JSON.stringify(value))]),
-  request: z
-    .strictObject({
-      key: field,
-      ip: field,
-      country: field,
-      user_agent: field,
-      origin: field,
-      headers: z
-        .record(z.string(), z.string())
-        .transform((headers) => new Map(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value])))
-        .optional(),
-    })
-    .optional(),
+  request: trialRequest.optional(),
 });
 
 function jsonOf(text: string): unknown {

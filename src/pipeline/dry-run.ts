@@ -1,4 +1,5 @@
 /** Shows what a topology does with some records. No sink is created, and nothing waits. */
+import * as z from 'zod';
 import type { RequestInfo } from '../cel/request.ts';
 import type { Decoded } from '../otlp/decoded.ts';
 import { stamp } from '../otlp/edit/stamp.ts';
@@ -8,6 +9,21 @@ import { type Counts, countsByNode, noCounts } from './counts.ts';
 import { inProcess } from './in-process.ts';
 import type { Outcome } from './outcome.ts';
 import type { Labelled, Node, Source, StageNode, Stream, Topology } from './topology.ts';
+
+const text = z.string().optional();
+
+/** A trial's `request`, as a user writes it. */
+export const trialRequest = z.strictObject({
+  key: text,
+  ip: text,
+  country: text,
+  user_agent: text,
+  origin: text,
+  headers: z
+    .record(z.string(), z.string())
+    .transform((headers) => new Map(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value])))
+    .optional(),
+});
 
 export interface Trial {
   /** The name of the source that the records come from. */
