@@ -1,30 +1,204 @@
-import { Command, CommanderError, InvalidArgumentError } from 'commander';
-import { CommandError, warn } from './terminal.ts';
+/** The commands and their options. Each command's code is loaded only when it runs. */
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { SIGNALS } from '../otlp/schema.ts';
+import { parseDuration } from '../pipeline/fields.ts';
+import { ownManifest } from './package-root.ts';
+import { TEMPLATES } from './templates.ts';
+import { CommandError, fail, warn } from './terminal.ts';
 
-function port(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) > 65535)
-    throw new InvalidArgumentError('A port is a number from 0 to 65535.');
-  return Number(text);
+function wrong(rule: string): never {
+  throw new InvalidArgumentError(rule);
 }
 
-const program = new Command('weir').description('An OpenTelemetry pipeline for Cloudflare Workers.').exitOverride();
+const between =
+  (least: number, most: number) =>
+  (text: string): number =>
+    /^\d+$/.test(text) && Number(text) >= least && Number(text) <= most
+      ? Number(text)
+      : wrong(`It is a whole number from ${least} to ${most}.`);
 
-program
-  .command('serve')
-  .description('run a topology locally, and reload it when its file changes')
-  .argument('[topology]', 'a YAML or JSON file; weir.yaml, or else a default that prints what it gets')
-  .option('--port <number>', 'the port to listen on; 0 picks a free one', port, 4318)
+const positive = between(1, 1e9);
+
+const duration = (text: string): number => parseDuration(text) ?? wrong('Write a duration such as 30s or 5m.');
+
+const url = (text: string): string =>
+  /^https?:\/\//i.test(text) && URL.canParse(text) ? text : wrong('It starts with http:// or https://.');
+
+function header(text: string, earlier: string[][] = []): string[][] {
+  const [, name, value] = /^([\w-]+)\s*[:=]\s*([ -~]*)$/.exec(text) ?? wrong('Write it as "Name: value".');
+  return [...earlier, [name.toLowerCase(), value]];
+}
+
+const program = new Command('weir')
+  .description('An OpenTelemetry pipeline for Cloudflare Workers.')
+  .version(ownManifest().version)
+  .addHelpText('after', '\nExit codes: 0 success, 1 a finding or a failure, 2 wrong usage.')
+  .showHelpAfterError('(add --help for the options, and examples)')
+  .exitOverride();
+
+const command = (name: string, description: string, ...examples: string[]): Command =>
+  program
+    .command(name)
+    .description(description)
+    .addHelpText('after', `\nExamples:\n${examples.map((line) => `  ${line}`).join('\n')}`);
+
+const STATE = '.weir';
+const TOPOLOGY = "a YAML or JSON file (default: the project's own)";
+const JSON_OUTPUT = ['--json', 'print the result as JSON'] as const;
+
+const remote = (name: string, description: string, ...examples: string[]): Command =>
+  command(name, description, ...examples)
+    .addOption(
+      new Option('--url <url>', "a running Weir (default: this folder's weir serve)").env('WEIR_URL').argParser(url),
+    )
+    .option('--state <directory>', 'the state folder of that weir serve', STATE);
+
+command('init', 'make a project; no file is overwritten', 'weir init', 'weir init edge --template browser')
+  .argument('[directory]', 'where to make it', '.')
+  .addOption(
+    new Option('--template <name>', 'the topology to start from').choices(Object.keys(TEMPLATES)).default('starter'),
+  )
+  .option('--package <tarball or git URL>', 'where npm gets Weir from (default: where this copy came from)')
+  .addHelpText(
+    'after',
+    `\nTemplates:\n${Object.entries(TEMPLATES)
+      .map(([name, what]) => `  ${name.padEnd(9)}${what}`)
+      .join('\n')}`,
+  )
+  .action(async (directory, flags) => (await import('./init.ts')).init(directory, flags));
+
+command(
+  'serve',
+  'run a topology locally, and reload it when it changes',
+  'weir serve',
+  'weir serve edge.yaml --port 4319',
+)
+  .argument('[topology]', "a YAML or JSON file (default: the project's own, or one that prints what it gets)")
+  .option('--port <number>', 'the port to listen on; 0 picks a free one', between(0, 65535), 4318)
   .option('--host <address>', 'the address to listen on', '127.0.0.1')
-  .option('--state <directory>', 'where the topology history and the counters are kept', '.weir')
+  .option('--state <directory>', 'where the topology history and the counters are kept', STATE)
   .option('--worker <file>', "the Worker's entry, in place of main in wrangler.toml")
-  .addHelpText('after', '\nExample:\n  weir serve weir.yaml --port 4319')
   .action(async (file, flags) => (await import('./serve.ts')).serve(file, flags));
+
+command(
+  'validate',
+  'report every problem in a topology',
+  'weir validate',
+  'weir validate --strict --allow-unset *.yaml',
+)
+  .argument('[topology...]', TOPOLOGY)
+  .option('--strict', 'treat warnings as errors')
+  .option('--allow-unset', 'accept variables that are not set here, such as deployed secrets')
+  .option('--json', 'print a line of JSON for each file')
+  .action(async (files, flags) => (await import('./validate.ts')).validate(files, flags));
+
+command(
+  'test',
+  'run test cases through the stages; no sink is called',
+  'weir test',
+  'weir test pii.test.yaml --topology edge.yaml',
+)
+  .argument('[cases...]', 'files of cases (default: *.test.yaml here, in test/ and in tests/)')
+  .option('--topology <file>', TOPOLOGY)
+  .option(...JSON_OUTPUT)
+  .action(async (files, flags) => (await import('./cases/index.ts')).test(files, flags));
+
+command(
+  'graph',
+  'draw a topology, with the conditions on its arrows',
+  'weir graph',
+  'weir graph --format svg > weir.svg',
+)
+  .argument('[topology]', TOPOLOGY)
+  .addOption(
+    new Option('--format <name>', 'what to print').choices(['mermaid', 'dot', 'svg', 'json']).default('mermaid'),
+  )
+  .addOption(new Option('--json', 'the same as --format json').implies({ format: 'json' }))
+  .action(async (file, flags) => (await import('./graph/index.ts')).graph(file, flags));
+
+remote(
+  'send',
+  'send files of OTLP, or sample data',
+  'weir send',
+  'weir send --signal logs --count 100000 --concurrency 8',
+  'WEIR_KEY=… weir send archive/logs/2026/03 --url https://weir.example.com',
+)
+  .argument(
+    '[file...]',
+    'OTLP as JSON, JSON lines or protobuf, gzipped or not, or a folder of them (default: sample data)',
+  )
+  .addOption(new Option('--key <key>', "one of the source's keys").env('WEIR_KEY'))
+  .option('--header <name: value>', 'a header to add; may be repeated', header)
+  .addOption(new Option('--signal <name>', 'the signal of sample data, or of a protobuf file').choices(SIGNALS))
+  .option('--count <number>', 'sample records of each signal', positive, 5)
+  .option('--concurrency <number>', 'requests in flight; more than 1 gives up their order', between(1, 256), 1)
+  .addOption(
+    new Option('--retry-for <duration>', 'how long to keep trying one request')
+      .argParser(duration)
+      .default(30_000, '30s'),
+  )
+  .option(...JSON_OUTPUT)
+  .action(async (files, flags) => (await import('./remote/send.ts')).send(files, flags));
+
+remote(
+  'tail',
+  'show a live sample of the records that leave a node',
+  'weir tail',
+  'WEIR_ADMIN_TOKEN=… weir tail web/scrub --url https://weir.example.com',
+)
+  .argument('[node]', 'a name, or STREAM/NAME (default: the first source)')
+  .option('--count <number>', 'stop after this many records', positive)
+  .option('--detailed', 'add resources, ids and span events')
+  .option('--json', 'print each record as a line of OTLP/JSON, which weir send reads')
+  .action(async (node, flags) => (await import('./remote/tail.ts')).tail(node, flags));
+
+remote(
+  'push',
+  'show what a topology changes, and put it in force with no deploy',
+  'weir push --dry-run',
+  'WEIR_ADMIN_TOKEN=… weir push weir.yaml --url https://weir.example.com',
+)
+  .argument('[topology]', TOPOLOGY)
+  .option('--dry-run', 'check it and show the diff, and change nothing')
+  .option('--strict', 'refuse a topology with warnings')
+  .option('--if-version <number>', 'refuse unless this version is in force', positive)
+  .option('-y, --yes', 'do not ask first, as it does in a terminal')
+  .option(...JSON_OUTPUT)
+  .action(async (file, flags) => (await import('./remote/push.ts')).push(file, flags));
+
+command(
+  'deploy',
+  'check the project, and deploy it to Cloudflare with wrangler',
+  'weir deploy --dry-run',
+  'weir deploy --env staging --secrets-file staging.env -- --message "Redact cards"',
+)
+  .argument('[wrangler-options...]', 'after --, passed on to wrangler deploy')
+  .option('--dry-run', 'check and bundle, and contact nobody')
+  .option('--env <name>', "one of wrangler's environments")
+  .option('--secrets-file <file>', 'secrets to upload with the Worker, as NAME=value lines or JSON')
+  .action(async (rest, flags) => (await import('./deploy/index.ts')).deploy(rest, flags));
+
+command('bundle', 'write what a server of your own needs to run the project in workerd', 'weir bundle dist')
+  .argument('<directory>', 'where to write it')
+  .action(async (directory) => (await import('./self-host.ts')).bundle(directory));
+
+command(
+  'schema',
+  "print the JSON Schema of topologies, with the project's own components",
+  'weir schema > weir.schema.json',
+).action(async () => (await import('./schema.ts')).schema());
+
+// A reader such as `head` may stop before the output does.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
 
 try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : 2);
-  if (!(error instanceof CommandError)) throw error;
+  // An error of the file system names its cause and its path, and a stack would add nothing.
+  if (!(error instanceof CommandError || (error instanceof Error && 'syscall' in error))) throw error;
   warn(`weir: ${error.message}`);
-  process.exit(1);
+  fail();
 }

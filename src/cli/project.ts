@@ -1,18 +1,24 @@
-/** What the working directory says about the Worker: its entry, topology, variables and bindings. */
-import { existsSync, readFileSync } from 'node:fs';
+/** What the working directory says about the Worker: its entry, components, topology, variables and bindings. */
+import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { parseEnv } from 'node:util';
 import { parse as parseToml } from 'smol-toml';
+import type { TopologyFile } from '../cloudflare/definition.ts';
 import { builtIn } from '../create-worker.ts';
+import type { Components } from '../pipeline/component.ts';
 import { messageOf } from '../pipeline/outcome.ts';
 import { parse } from '../topology/document.ts';
-import { type Loaded, load } from '../topology/load.ts';
+import { unknown } from '../topology/wording.ts';
+import { asTyped, parseVariables, readText } from './files.ts';
 import type { WorkerdOptions } from './local/workerd.ts';
 import { fromPackage } from './package-root.ts';
 import { CommandError } from './terminal.ts';
 
 export const DEV_VARS = '.dev.vars';
-export const WRANGLER_FILES = ['wrangler.toml', 'wrangler.jsonc', 'wrangler.json'];
+
+export const NO_PROJECT = 'there is no wrangler.toml for Weir here; make a project with weir init';
+
+/** In the order in which wrangler looks for them. */
+export const WRANGLER_FILES = ['wrangler.json', 'wrangler.jsonc', 'wrangler.toml'];
 const TOPOLOGY_FILES = ['weir.yaml', 'weir.yml', 'weir.json', 'weir.jsonc'];
 
 interface WranglerConfig {
@@ -21,74 +27,107 @@ interface WranglerConfig {
   durable_objects?: { bindings?: { name: string }[] };
   r2_buckets?: { binding: string }[];
   ratelimits?: { name: string; simple: { limit: number; period: 10 | 60 } }[];
+  env?: Record<string, WranglerConfig>;
 }
 
 export interface Project extends Required<Pick<WorkerdOptions, 'r2Buckets' | 'ratelimits'>> {
+  /** Missing in a folder that has no wrangler configuration for Weir. */
+  readonly wrangler: WranglerConfig | undefined;
   readonly worker: string;
+  readonly components: Components;
+  /** The topology that the project's own Worker is deployed with. */
+  readonly bundled: TopologyFile | undefined;
+  /** The files that the project's own Worker is made of. */
+  readonly inputs: readonly string[];
   /** What a deployed Worker would also have: wrangler's `vars`, and `.dev.vars` in place of its secrets. */
   readonly vars: Record<string, unknown>;
   /** `vars`, with the process environment on top. */
   readonly env: Record<string, unknown>;
+  readonly bindings: readonly string[];
 }
 
-/** As editors and PowerShell save it: UTF-8 or UTF-16, with or without a byte order mark. */
-export function readText(file: string): string {
+export interface ProjectOptions {
+  /** In place of wrangler's `main`. */
+  readonly worker?: string;
+  /** One of wrangler's environments. */
+  readonly env?: string;
+}
+
+function parseWrangler(file: string): WranglerConfig {
+  const text = readText(file);
   try {
-    const bytes = readFileSync(file);
-    const encoding =
-      bytes[0] === 0xff && bytes[1] === 0xfe
-        ? 'utf-16le'
-        : bytes[0] === 0xfe && bytes[1] === 0xff
-          ? 'utf-16be'
-          : 'utf-8';
-    return new TextDecoder(encoding).decode(bytes);
+    if (file.endsWith('.toml')) return parseToml(text) as WranglerConfig;
+    const { value, errors } = parse(text);
+    if (errors.length > 0) throw new Error(`line ${errors[0].line}: ${errors[0].message}`);
+    return value ?? {};
   } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    throw new CommandError(`cannot read ${file}: ${code === 'ENOENT' ? 'there is no such file' : messageOf(error)}`);
+    throw new CommandError(`cannot read ${file}: ${messageOf(error).split('\n')[0]}`);
   }
 }
 
 /** Another Worker's configuration, in a folder where Weir is merely run, is none of Weir's business. */
-function readWrangler(): WranglerConfig {
+function readWrangler(environment: string | undefined): WranglerConfig | undefined {
   const file = WRANGLER_FILES.find((name) => existsSync(name));
-  if (!file) return {};
-  let config: WranglerConfig | undefined;
-  try {
-    config = (file.endsWith('.toml') ? parseToml(readText(file)) : parse(readText(file)).value) as
-      | WranglerConfig
-      | undefined;
-  } catch (error) {
-    throw new CommandError(`cannot read ${file}: ${messageOf(error).split('\n')[0]}`);
-  }
-  return config?.durable_objects?.bindings?.some(({ name }) => name === 'WEIR_OBJECTS') ? config : {};
+  if (!file) return undefined;
+  const top = parseWrangler(file);
+  // An environment inherits the entry, and neither variables nor bindings.
+  const config = environment === undefined ? top : top.env?.[environment];
+  if (!config) throw new CommandError(unknown('environment', String(environment), Object.keys(top.env ?? {})));
+  const isWeir = config.durable_objects?.bindings?.some(({ name }) => name === 'WEIR_OBJECTS');
+  return isWeir ? { main: top.main, ...config } : undefined;
 }
 
-export function readProject(): Project {
-  const config = readWrangler();
-  const vars = { ...config.vars, ...(existsSync(DEV_VARS) ? parseEnv(readText(DEV_VARS).replace(/\r\n/g, '\n')) : {}) };
+async function readWorker(
+  main: string | undefined,
+): Promise<Pick<Project, 'worker' | 'components' | 'bundled' | 'inputs'>> {
+  const worker = main ? resolve(main) : fromPackage('dist/worker.js');
+  if (!main || worker === fromPackage('src/worker.ts'))
+    return { worker, components: builtIn, bundled: undefined, inputs: [] };
+  const { components, bundled, inputs } = await (await import('./own-worker.ts')).readOwnWorker(worker);
+  const value = JSON.stringify(parse(bundled.text).value);
+  const file = inputs.find((input) => {
+    if (!/\.(ya?ml|jsonc?)$/.test(input)) return false;
+    const text = readText(input);
+    return text === bundled.text.replace(/^\uFEFF/, '') || (value && JSON.stringify(parse(text).value) === value);
+  });
+  const own = file ? { file, text: readText(file) } : { file: `the topology in ${main}`, text: bundled.text };
+  return { worker, components, bundled: own, inputs };
+}
+
+export async function openProject(options: ProjectOptions = {}): Promise<Project> {
+  const wrangler = readWrangler(options.env);
+  const vars = { ...wrangler?.vars, ...(existsSync(DEV_VARS) ? parseVariables(readText(DEV_VARS)) : {}) };
+  const r2Buckets = (wrangler?.r2_buckets ?? []).map(({ binding }) => binding);
+  const ratelimits = Object.fromEntries((wrangler?.ratelimits ?? []).map(({ name, simple }) => [name, { simple }]));
   return {
-    worker: config.main ? resolve(config.main) : fromPackage('src/worker.ts'),
+    ...(await readWorker(options.worker ?? wrangler?.main)),
+    wrangler,
     vars,
     env: { ...vars, ...process.env },
-    r2Buckets: (config.r2_buckets ?? []).map(({ binding }) => binding),
-    ratelimits: Object.fromEntries((config.ratelimits ?? []).map(({ name, simple }) => [name, { simple }])),
+    r2Buckets,
+    ratelimits,
+    bindings: [...r2Buckets, ...Object.keys(ratelimits)],
   };
 }
 
-export const DEFAULT_TOPOLOGY = fromPackage('infra/default.yaml');
+const fileAt = (file: string): TopologyFile => ({ file, text: readText(file) });
 
-/** The file that was named, else the project's own, else the default. `npm start` runs in the package's folder, so a name is also tried where npm was run. */
-export function topologyFile(named: string | undefined): string {
-  if (named === undefined) return TOPOLOGY_FILES.find((name) => existsSync(name)) ?? relative('.', DEFAULT_TOPOLOGY);
-  const whereTyped = resolve(process.env.INIT_CWD ?? '.', named);
-  return !existsSync(named) && existsSync(whereTyped) ? whereTyped : named;
+/** What a deploy would put in force. */
+export const bundledTopology = (project: Project): TopologyFile =>
+  project.bundled ?? fileAt(relative('.', fromPackage('infra/default.yaml')));
+
+/** The file that was named, else the project's own. */
+export function findTopology(named: string | undefined, project: Project): TopologyFile | undefined {
+  if (named !== undefined) return fileAt(asTyped(named));
+  const usual = TOPOLOGY_FILES.find((name) => existsSync(name));
+  // Weir's own Worker, given by another entry, bundles the default, which a file in this folder outranks.
+  const isDefault = project.bundled && resolve(project.bundled.file) === fromPackage('infra/default.yaml');
+  return usual && (!project.bundled || isDefault) ? fileAt(usual) : project.bundled;
 }
 
-export async function loadFile(
-  file: string,
-  project: Project,
-  bindings?: readonly string[],
-): Promise<Loaded & { text: string }> {
-  const text = readText(file);
-  return { text, ...(await load(text, { file, env: project.env, components: builtIn, bindings })) };
+/** For commands to which Weir's default topology would be a surprise, outside Weir's own checkout. */
+export function readTopology(named: string | undefined, project: Project): TopologyFile {
+  const found = findTopology(named, project) ?? (project.wrangler && bundledTopology(project));
+  if (!found) throw new CommandError('there is no weir.yaml here; name a topology file, or make one with weir init');
+  return found;
 }

@@ -1,14 +1,16 @@
 import { randomBytes } from 'node:crypto';
-import { watchFile } from 'node:fs';
+import { mkdirSync, watchFile } from 'node:fs';
 import { basename, resolve } from 'node:path';
+import type { EndpointSpec } from '../endpoint/spec.ts';
 import { Lane } from '../pipeline/order.ts';
 import { messageOf } from '../pipeline/outcome.ts';
 import type { Topology } from '../pipeline/topology.ts';
+import { load } from '../topology/load.ts';
 import { bundleWorker } from './local/bundle.ts';
+import { removeCard, writeCard } from './local/card.ts';
 import { LocalServer } from './local/server.ts';
 import type { WorkerdOptions } from './local/workerd.ts';
-import { fromPackage } from './package-root.ts';
-import { DEV_VARS, loadFile, readProject, topologyFile, WRANGLER_FILES } from './project.ts';
+import { bundledTopology, DEV_VARS, findTopology, openProject, WRANGLER_FILES } from './project.ts';
 import { CommandError, say, showProblems, warn } from './terminal.ts';
 
 export interface ServeOptions {
@@ -19,26 +21,27 @@ export interface ServeOptions {
 }
 
 interface Prepared {
+  readonly file: string;
   readonly topology: Topology;
   readonly options: WorkerdOptions;
-  /** The project's own source files. */
+  /** The topology's file, and the project's own sources. */
   readonly inputs: readonly string[];
 }
 
 const POLL_MS = 200;
 
-async function prepare(file: string, { state, worker }: ServeOptions, madeToken: string): Promise<Prepared> {
-  const project = readProject();
+async function prepare(
+  named: string | undefined,
+  { state, worker }: ServeOptions,
+  madeToken: string,
+): Promise<Prepared> {
+  const project = await openProject({ worker });
   const { env, vars, r2Buckets, ratelimits } = project;
-  const { topology, problems, variables, text } = await loadFile(file, project, [
-    ...r2Buckets,
-    ...Object.keys(ratelimits),
-  ]);
+  const { file, text } = findTopology(named, project) ?? bundledTopology(project);
+  const { topology, problems, variables } = await load(text, { file, ...project });
   showProblems(problems);
   if (!topology) throw new CommandError(`${file} has errors`);
-  const { script, inputs } = await bundleWorker(worker ?? project.worker).catch((error) => {
-    throw new CommandError(`the Worker does not build: ${messageOf(error)}`);
-  });
+  const { script } = await bundleWorker(project.worker);
   // Of the process environment, the Worker gets only what it refers to.
   const names = [...Object.keys(vars), ...variables.keys(), 'WEIR_METRICS_TOKEN'].filter(
     (name) => env[name] !== undefined,
@@ -48,36 +51,39 @@ async function prepare(file: string, { state, worker }: ServeOptions, madeToken:
     WEIR_ADMIN_TOKEN: env.WEIR_ADMIN_TOKEN || madeToken,
     WEIR_TOPOLOGY: { text, file: basename(file) },
   };
-  const own = inputs.filter((input) => !input.includes('node_modules') && !resolve(input).startsWith(fromPackage('')));
-  return {
-    topology,
-    options: { script, bindings, stateDirectory: resolve(state), r2Buckets, ratelimits },
-    inputs: own,
-  };
+  const options = { script, bindings, stateDirectory: resolve(state), r2Buckets, ratelimits };
+  return { file, topology, options, inputs: [file, ...project.inputs] };
 }
 
-function welcome(url: string, file: string, { topology, options }: Prepared, madeToken: string): void {
+/** Where each OTLP source listens, and a key that it takes. */
+function otlpSources({ sources }: Topology): { prefix: string; key: string | undefined }[] {
+  return sources.flatMap(({ typeName, spec }) => {
+    const { path, keys } = spec as EndpointSpec;
+    return typeName === 'otlp' ? [{ prefix: path, key: keys?.[0].key }] : [];
+  });
+}
+
+function welcome(url: string, { file, topology, options }: Prepared, madeToken: string): void {
   const token = options.bindings.WEIR_ADMIN_TOKEN === madeToken ? madeToken : 'the value of WEIR_ADMIN_TOKEN';
   say(`Weir is listening on ${url} with ${file}`);
   say(`Console: ${url}/admin`);
   say(`Admin token: ${token}`);
-  const open = topology.sources.flatMap(({ type, spec }) =>
-    type.kind === 'push' && type.listens(spec).open ? type.listens(spec).paths : [],
-  );
-  const path = open.find((each) => each.endsWith('/v1/logs'));
-  if (!path) return;
+  const sources = otlpSources(topology);
+  const open = sources.find(({ key }) => key === undefined);
+  if (!open && sources.length > 0) say('Send it sample data from this folder with: weir send');
+  if (!open) return;
   const record = { severityNumber: 9, severityText: 'INFO', body: { stringValue: 'Hello from curl' } };
   const body = JSON.stringify({ resourceLogs: [{ scopeLogs: [{ logRecords: [record] }] }] });
   say();
   say('Send it a log record:');
-  say(`  curl ${url}${topology.mask(path)} -H 'content-type: application/json' -d '${body}'`);
+  say(`  curl ${url}${topology.mask(open.prefix)}/v1/logs -H 'content-type: application/json' -d '${body}'`);
   say();
 }
 
 export async function serve(named: string | undefined, flags: ServeOptions): Promise<void> {
-  const file = topologyFile(named);
   const madeToken = randomBytes(24).toString('base64url');
-  let running = await prepare(file, flags, madeToken);
+  let running = await prepare(named, flags, madeToken);
+  mkdirSync(flags.state, { recursive: true });
   const server = new LocalServer(running.options, warn);
 
   // A terminal and npm both pass Ctrl-C on, so a repeat is no wish to stop sooner.
@@ -92,15 +98,28 @@ export async function serve(named: string | undefined, flags: ServeOptions): Pro
     );
   });
 
+  const url = `http://${flags.host.includes(':') ? `[${flags.host}]` : flags.host}:${port}`;
+  function leaveCard(): void {
+    const [{ prefix, key } = { prefix: '', key: undefined }] = otlpSources(running.topology);
+    writeCard(flags.state, {
+      url,
+      token: String(running.options.bindings.WEIR_ADMIN_TOKEN),
+      otlp: { url: url + prefix, key },
+    });
+  }
+  leaveCard();
+  process.once('exit', () => removeCard(flags.state, url));
+
   async function reload(): Promise<void> {
     try {
-      const next = await prepare(file, flags, madeToken);
+      const next = await prepare(named, flags, madeToken);
       watch(next.inputs);
       if (JSON.stringify(next.options) === JSON.stringify(running.options)) return;
       const failure = await server.reload(next.options);
       if (failure !== undefined) throw new Error(failure);
       running = next;
-      say(`Reloaded ${file}`);
+      leaveCard();
+      say(`Reloaded ${next.file}`);
     } catch (error) {
       warn(`Not reloaded, and the previous topology stays in force: ${messageOf(error)}`);
     }
@@ -117,6 +136,6 @@ export async function serve(named: string | undefined, flags: ServeOptions): Pro
       });
     }
   }
-  watch([file, DEV_VARS, ...WRANGLER_FILES, ...running.inputs]);
-  welcome(`http://${flags.host.includes(':') ? `[${flags.host}]` : flags.host}:${port}`, file, running, madeToken);
+  watch([DEV_VARS, ...WRANGLER_FILES, ...running.inputs]);
+  welcome(url, running, madeToken);
 }

@@ -1,18 +1,10 @@
 /** Makes a checkout ready to run: installs what is missing, and builds. Plain JavaScript, because nothing is built yet. */
+import './check-node.js';
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
-
-function checkNode() {
-  const [major, minor] = process.versions.node.split('.').map(Number);
-  if (major > 20 || (major === 20 && minor >= 19)) return;
-  console.error(
-    `Weir needs Node.js 20.19 or later, and this is ${process.versions.node}; install a newer one from nodejs.org.`,
-  );
-  process.exit(1);
-}
 
 /** Whether every package that the lock file asks for on this platform is there, at its version. */
 function installed() {
@@ -37,6 +29,5 @@ function install() {
   if (status !== 0) process.exit(1);
 }
 
-checkNode();
 if (!installed()) install();
 await (await import('./build.js')).build(root);

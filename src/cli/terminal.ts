@@ -1,13 +1,30 @@
+import { styleText } from 'node:util';
 import { printable } from '../pipeline/text.ts';
 import { formatProblem, type Problem } from '../topology/problem.ts';
 
 /** Ends a command with its message and exit code 1, and no stack. */
 export class CommandError extends Error {}
 
-export const say = (line = ''): void => void process.stdout.write(`${printable(line)}\n`);
+export type Colour = 'red' | 'green' | 'yellow' | 'dim';
 
-export const warn = (line: string): void => void process.stderr.write(`${printable(line)}\n`);
+function write(stream: NodeJS.WriteStream, line: string, colour: Colour | undefined): void {
+  const text = printable(line);
+  stream.write(`${colour && stream.isTTY && stream.hasColors() ? styleText(colour, text) : text}\n`);
+}
+
+/** One line of the result. Control characters in it are escaped. */
+export const say = (line = '', colour?: Colour): void => write(process.stdout, line, colour);
+
+export const warn = (line: string, colour?: Colour): void => write(process.stderr, line, colour);
+
+/** One line of JSON. What `say` escapes, it escapes in the way that JSON does. */
+export const sayJson = (value: unknown): void => say(JSON.stringify(value));
 
 export function showProblems(problems: readonly Problem[]): void {
-  for (const problem of problems) warn(formatProblem(problem));
+  for (const problem of problems) warn(formatProblem(problem), problem.severity === 'error' ? 'red' : 'yellow');
+}
+
+/** The command has reported what it found, and ends with exit code 1. */
+export function fail(): void {
+  process.exitCode = 1;
 }

@@ -1,4 +1,5 @@
 import type { Geo, RequestInfo } from '../cel/request.ts';
+import type { AddressOf } from './address.ts';
 
 interface PlatformProperties extends Geo {
   readonly country?: string;
@@ -11,19 +12,21 @@ const CREDENTIAL =
 export class Client implements RequestInfo {
   key = '';
   readonly received_at = Date.now();
+  #ip: string | undefined;
   #headers: Map<string, string> | undefined;
   readonly #request: Request;
 
   constructor(
     readonly source: string,
     request: Request,
+    private readonly addressOf: AddressOf,
   ) {
     this.#request = request;
   }
 
-  /** Cloudflare sets this header, and the local front overwrites it. */
   get ip(): string {
-    return this.#request.headers.get('cf-connecting-ip') ?? '';
+    this.#ip ??= this.addressOf(this.#request);
+    return this.#ip;
   }
 
   get geo(): PlatformProperties {

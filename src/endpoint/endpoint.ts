@@ -2,9 +2,12 @@ import type { Decoded } from '../otlp/decoded.ts';
 import { stamp } from '../otlp/edit/stamp.ts';
 import { Malformed, TooLarge } from '../otlp/limits.ts';
 import { CALLER_BYTES, GRACE_MS, type Lease, memory, SOURCE_SHARE } from '../pipeline/budget.ts';
-import type { Handler, SourceContext, WaitUntil } from '../pipeline/component.ts';
+import type { Handler, SourceContext } from '../pipeline/component.ts';
+import type { Delivery } from '../pipeline/delivery.ts';
 import { messageOf } from '../pipeline/outcome.ts';
 import { shorten } from '../pipeline/text.ts';
+import { Withdrawal } from '../pipeline/withdrawal.ts';
+import { type AddressOf, addressReader } from './address.ts';
 import { overloaded, readBody } from './body.ts';
 import { Client } from './client.ts';
 import { corsHeaders, preflightHeaders } from './cors.ts';
@@ -15,10 +18,13 @@ import type { EndpointSpec } from './spec.ts';
 
 const POST = ['POST'];
 
+type Caller = Pick<Delivery, 'signal' | 'waitUntil'>;
+
 /** Takes a request from its first header to its answer. Each refusal comes before any work that it makes needless. */
 export class Endpoint<R extends Route> {
   private readonly routes: ReadonlyMap<string, R>;
   private readonly guard: Guard | undefined;
+  private readonly addressOf: AddressOf;
 
   constructor(
     private readonly dialect: Dialect<R>,
@@ -27,9 +33,23 @@ export class Endpoint<R extends Route> {
   ) {
     this.routes = new Map(Object.entries(dialect.routes).map(([path, route]) => [spec.path + path, route]));
     this.guard = guard(spec, context, dialect);
+    this.addressOf = addressReader(context);
   }
 
-  readonly handle: Handler = async (request, path, waitUntil, known) => {
+  /** The runtime would stop a request whose client has gone, wherever it is, with its records uncounted. */
+  readonly handle: Handler = (request, path, waitUntil, known) => {
+    const withdrawal = this.spec.on_disconnect === 'withdraw' ? new Withdrawal() : undefined;
+    const response = this.respond(request, path, known, { waitUntil, signal: withdrawal });
+    const gone = (): void => {
+      waitUntil(response);
+      withdrawal?.abort();
+    };
+    if (!withdrawal || request.signal.aborted) gone();
+    else request.signal.addEventListener('abort', gone);
+    return response;
+  };
+
+  private async respond(request: Request, path: string, known: readonly string[], caller: Caller): Promise<Response> {
     const { spec, context } = this;
     const route = this.routes.get(path);
     const methods = route?.methods ?? POST;
@@ -42,7 +62,7 @@ export class Endpoint<R extends Route> {
       return new Response(null, { status: 204, headers: { ...headers, ...preflightHeaders(request, methods) } });
     }
 
-    const client = new Client(context.name, request);
+    const client = new Client(context.name, request, this.addressOf);
     const exchange = this.dialect.open(route, request);
     let reply: Reply;
     try {
@@ -58,7 +78,7 @@ export class Endpoint<R extends Route> {
         throw new Refusal(405, `this path takes ${headers.allow}`);
       }
       const key = this.guard && (await this.guard(request, client));
-      reply = await this.receive(request, exchange, client, key, waitUntil);
+      reply = await this.receive(request, exchange, client, key, caller);
     } catch (error) {
       const { status, message, retryAfterMs = 0 } = this.refusalOf(error);
       if (status === 401) headers['www-authenticate'] = 'Bearer';
@@ -70,14 +90,14 @@ export class Endpoint<R extends Route> {
     context.answered(client.key, route?.signal ?? '', String(reply.status), Date.now() - client.received_at);
     headers['content-type'] = reply.contentType;
     return new Response(reply.body, { status: reply.status, headers });
-  };
+  }
 
   private async receive(
     request: Request,
     exchange: Exchange,
     client: Client,
     key: Key | undefined,
-    waitUntil: WaitUntil,
+    { signal, waitUntil }: Caller,
   ): Promise<Reply> {
     const { spec } = this;
     exchange.expect?.();
@@ -87,7 +107,6 @@ export class Endpoint<R extends Route> {
       const decoded = await this.decode(request, exchange, key, lease);
       const deadline = Date.now() + spec.delivery_timeout;
       lease.expires = deadline + GRACE_MS;
-      const signal = spec.on_disconnect === 'withdraw' ? request.signal : undefined;
       const outcome = await this.context.deliver(decoded, { deadline, request: client, signal, waitUntil });
       if (outcome.kind === 'delivered') return exchange.accept(outcome.leftOut, outcome.warnings);
       throw new Refusal(outcome.kind === 'reject' ? 422 : 503, outcome.message);

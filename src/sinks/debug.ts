@@ -44,7 +44,7 @@ const id = (name: string, bytes: Uint8Array): string | false => bytes.length > 0
 /** It is repeated on every line. */
 const MAX_SERVICE_LENGTH = 64;
 
-function* lines(payload: Payload, detailed: boolean): Generator<string> {
+export function* lines(payload: Payload, detailed: boolean): Generator<string> {
   let resource: Resource | undefined;
   let scope: Scope | undefined;
   let service: string | undefined;

@@ -89,7 +89,7 @@ function adviceFor(status: number): string {
 }
 
 /** `Retry-After` is a number of seconds or a date. */
-function retryAfterMs(header: string | null): number | undefined {
+export function retryAfterMs(header: string | null): number | undefined {
   if (header === null) return undefined;
   const ms = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
   return ms > 0 && Number.isFinite(ms) ? ms : undefined;

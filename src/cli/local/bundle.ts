@@ -1,19 +1,33 @@
 import { builtinModules } from 'node:module';
-import { build } from 'esbuild';
+import { type BuildFailure, type BuildOptions, build } from 'esbuild';
+import { messageOf } from '../../pipeline/outcome.ts';
+import { fromPackage } from '../package-root.ts';
+import { CommandError } from '../terminal.ts';
 
-/** Bundles a Worker's entry as wrangler would. `inputs` are the files that went into it. */
-export async function bundleWorker(entry: string): Promise<{ script: string; inputs: string[] }> {
+export interface Bundle {
+  readonly script: string;
+  /** The files that went into it. */
+  readonly inputs: string[];
+}
+
+/** Bundles a Worker's entry as wrangler would, into one file. `weir` is the copy that this command belongs to. */
+export async function bundleWorker(entry: string, overrides: BuildOptions = {}): Promise<Bundle> {
   const { outputFiles, metafile } = await build({
     entryPoints: [entry],
     bundle: true,
-    write: false,
-    metafile: true,
     format: 'esm',
     target: 'es2024',
     conditions: ['workerd', 'worker', 'browser'],
+    alias: { weir: fromPackage('dist/index.js') },
     external: ['cloudflare:*', 'node:*', ...builtinModules],
-    loader: { '.yaml': 'text', '.yml': 'text', '.jsonc': 'text' },
+    loader: { '.yaml': 'text', '.yml': 'text', '.jsonc': 'text', '.txt': 'text', '.html': 'text', '.sql': 'text' },
     logLevel: 'silent',
+    ...overrides,
+    write: false,
+    metafile: true,
+  }).catch((error: Partial<BuildFailure>) => {
+    const reasons = error.errors?.map(({ location: at, text }) => (at ? `${at.file}:${at.line}: ${text}` : text));
+    throw new CommandError(`the Worker does not build: ${reasons?.join('; ') ?? messageOf(error)}`);
   });
   return { script: outputFiles[0].text, inputs: Object.keys(metafile.inputs) };
 }

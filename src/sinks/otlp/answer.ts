@@ -18,7 +18,11 @@ const PARTIAL_SUCCESS = tagOf(1, LENGTH);
 const REJECTED = tagOf(1, VARINT);
 const ERROR_MESSAGE = tagOf(2, LENGTH);
 
-export function readExportAnswer(answer: Answer, records: Payload, call: Call): Failure | undefined {
+export function readExportAnswer(
+  answer: Answer,
+  records: Payload,
+  call: Pick<Call, 'leaveOut' | 'warn'>,
+): Failure | undefined {
   if (answer.body.length <= EMPTY_BYTES) return undefined;
   if (/^\s*<(!doctype html|html)/i.test(String.fromCharCode(...answer.body.subarray(0, 64)))) {
     return retry('the destination does not speak OTLP', { detail: 'it answered with a web page (check the address)' });

@@ -1,0 +1,111 @@
+/** `weir test`: a project's own cases, run through the real stages with no sink called. */
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { SIGNALS } from '../../otlp/schema.ts';
+import { dryRun, type NodeRun } from '../../pipeline/dry-run.ts';
+import { plural } from '../../pipeline/text.ts';
+import { type Topology, titleOf } from '../../pipeline/topology.ts';
+import { either, unknown } from '../../topology/wording.ts';
+import { showDiff } from '../diff.ts';
+import { asTyped, readText } from '../files.ts';
+import { openProject, readTopology } from '../project.ts';
+import { toPlainRecords } from '../records/plain.ts';
+import { loadWithStandIns, topologyOf } from '../stand-ins.ts';
+import { CommandError, fail, say, sayJson, showProblems } from '../terminal.ts';
+import { compare } from './compare.ts';
+import { type Case, readCases } from './read.ts';
+
+export interface TestOptions {
+  readonly topology?: string;
+  readonly json?: boolean;
+}
+
+interface Finding {
+  readonly message: string;
+  readonly diff?: readonly string[];
+}
+
+function findFiles(): string[] {
+  const files = ['.', 'test', 'tests']
+    .filter((folder) => existsSync(folder))
+    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
+    .filter((path) => /\.test\.(ya?ml|jsonc?)$/.test(path));
+  if (files.length === 0) throw new CommandError('there is no file named *.test.yaml here, or in test/ or tests/');
+  return files.sort();
+}
+
+function check(asked: string, expected: Case['expect'][string], runs: NodeRun[], mask: Topology['mask']): Finding[] {
+  const byId = runs.filter(({ node }) => node.id === asked);
+  const found = byId.length > 0 ? byId : runs.filter(({ node }) => node.name === asked && node.role !== 'stream');
+  const ids = (among: NodeRun[]): string[] => among.map(({ node }) => node.id);
+  if (found.length > 1) return [{ message: `several nodes are named "${asked}"; use ${either(ids(found))}` }];
+  if (found.length === 0) {
+    const sinks = runs.filter(({ node }) => node.role === 'sink');
+    return [{ message: unknown('sink', asked, [...new Set(sinks.map(({ node }) => node.name))]) }];
+  }
+  const [{ node, payloads }] = found;
+  return SIGNALS.flatMap((signal) => {
+    const actual = payloads.filter((payload) => payload.signal === signal).flatMap(toPlainRecords);
+    const diff = compare(actual, expected?.[signal]?.plain ?? [], mask);
+    return diff.length > 0 ? [{ message: `${signal} at ${titleOf(node)} (- expected, + actual):`, diff }] : [];
+  });
+}
+
+/** Where the records went, for a case that failed. */
+function fates({ node, counts, errors }: NodeRun): Finding[] {
+  const drops = Object.entries(counts.dropped).map(
+    ([reason, count]) => `dropped ${plural(count, 'record')} (${reason})`,
+  );
+  return [...drops, ...errors.map((error) => `failed: ${error}`)].map((fate) => ({
+    message: `${titleOf(node)} ${fate}`,
+  }));
+}
+
+async function run(topology: Topology, one: Case): Promise<Finding[]> {
+  const sources = topology.sources.map(({ name }) => name);
+  const { source = sources[0], request, input, outcome: wanted = 'delivered' } = one;
+  if (!sources.includes(source)) return [{ message: unknown('source', source, sources) }];
+  const { outcome, nodes } = await dryRun(topology, { source, decoded: input, request, everyStream: true });
+  const runs = [...nodes.values()];
+  const findings = [
+    ...(outcome.kind === wanted ? [] : [{ message: `the outcome is ${outcome.kind}, and not ${wanted}` }]),
+    ...Object.entries(one.expect).flatMap(([asked, expected]) => check(asked, expected, runs, topology.mask)),
+  ];
+  const explained = findings.length > 0 ? [...findings, ...runs.flatMap(fates)] : [];
+  return explained.map((finding) => ({ ...finding, message: topology.mask(finding.message) }));
+}
+
+export async function test(named: readonly string[], flags: TestOptions): Promise<void> {
+  const project = await openProject();
+  const source = readTopology(flags.topology, project);
+  const topology = topologyOf(await loadWithStandIns(source, { ...project, bindings: undefined }), source.file);
+  const files = (named.length > 0 ? named.map(asTyped) : findFiles()).map((file) => ({
+    file,
+    ...readCases(readText(file), file),
+  }));
+  const problems = files.flatMap((read) => read.problems);
+  showProblems(problems);
+  if (problems.length > 0) throw new CommandError(`the cases have ${plural(problems.length, 'error')}`);
+
+  const results = [];
+  for (const { file, cases } of files) {
+    for (const one of cases) {
+      const findings = await run(topology, one);
+      results.push({ file, line: one.line, name: one.name, passed: findings.length === 0, findings });
+    }
+  }
+  const failed = results.filter(({ passed }) => !passed).length;
+  if (failed > 0) fail();
+  if (flags.json) return sayJson({ passed: results.length - failed, failed, cases: results });
+  for (const { file, line, name, passed, findings } of results) {
+    say(passed ? `ok    ${name}` : `FAIL  ${name} (${file}:${line})`, passed ? 'green' : 'red');
+    for (const { message, diff = [] } of findings) {
+      say(`      ${message}`);
+      showDiff(
+        diff.map((each) => `${each[0]} ${each.slice(1)}`),
+        '        ',
+      );
+    }
+  }
+  say(`${results.length - failed} passed, ${failed} failed`);
+}

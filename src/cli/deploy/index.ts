@@ -1,0 +1,67 @@
+import { plural } from '../../pipeline/text.ts';
+import { looksLikeJson, parse } from '../../topology/document.ts';
+import { isObject } from '../../topology/problem.ts';
+import { either } from '../../topology/wording.ts';
+import { parseVariables, readText } from '../files.ts';
+import { bundledTopology, NO_PROJECT, openProject } from '../project.ts';
+import { loadWithStandIns, topologyOf } from '../stand-ins.ts';
+import { CommandError, say, showProblems, warn } from '../terminal.ts';
+import { outOfReach } from './reach.ts';
+import { deployedSecrets, runDeploy } from './wrangler.ts';
+
+export interface DeployOptions {
+  readonly dryRun?: boolean;
+  readonly env?: string;
+  readonly secretsFile?: string;
+}
+
+const ADMIN = 'WEIR_ADMIN_TOKEN';
+
+function readSecrets(file: string): Record<string, unknown> {
+  const text = readText(file);
+  const secrets = looksLikeJson(text) ? parse(text).value : parseVariables(text);
+  if (!isObject(secrets)) throw new CommandError(`${file} holds neither NAME=value lines nor a JSON object`);
+  return secrets;
+}
+
+/** A default does not apply where the deployed Worker has the secret. */
+const withoutDefaults = (text: string, names: readonly string[]): string =>
+  text.replace(/\$\{env:(\w+):-[^}]*\}/g, (reference, name) => (names.includes(name) ? `\${env:${name}}` : reference));
+
+export async function deploy(rest: readonly string[], flags: DeployOptions): Promise<void> {
+  const project = await openProject({ env: flags.env });
+  if (!project.wrangler) throw new CommandError(NO_PROJECT);
+  const dryRun = flags.dryRun === true || rest.includes('--dry-run');
+  const scope = flags.env === undefined ? [] : ['--env', flags.env];
+  const { file, text } = bundledTopology(project);
+  // Only what the deployed Worker will have: `.dev.vars` and this shell's variables stay here.
+  const env = { ...project.wrangler.vars, ...(flags.secretsFile !== undefined && readSecrets(flags.secretsFile)) };
+  const check = (source: string): ReturnType<typeof loadWithStandIns> =>
+    loadWithStandIns({ file, text: source }, { ...project, env });
+
+  const loaded = await check(text);
+  topologyOf(loaded, file);
+  showProblems(loaded.problems);
+  const deployed = dryRun ? [] : deployedSecrets(scope);
+  const far = outOfReach(topologyOf(await check(withoutDefaults(text, deployed)), file));
+  for (const line of far) warn(`${file}: error: ${line}`, 'red');
+  if (far.length > 0)
+    throw new CommandError('a Worker cannot reach a loopback or private address; give it a public one, or self-host');
+
+  const put = (name: string): string => ['npx wrangler secret put', name, ...scope].join(' ');
+  const missing = loaded.unset.filter((name) => !deployed.includes(name));
+  if (missing.length > 0 && !dryRun) {
+    const needed = `${missing.length === 1 ? 'the secret' : 'the secrets'} ${either(missing, 'and')}`;
+    throw new CommandError(
+      `the Worker lacks ${needed}; run ${put(missing.length === 1 ? missing[0] : 'NAME')}, or pass --secrets-file`,
+    );
+  }
+  say(
+    `${file} is valid, and needs ${loaded.unset.length > 0 ? `${plural(loaded.unset.length, 'secret')}:` : 'no more secrets'}`,
+  );
+  for (const name of loaded.unset) say(`  ${name}  ${dryRun ? `(${put(name)})` : 'is set'}`);
+  if (!deployed.includes(ADMIN) && !(ADMIN in env))
+    say(`The console, weir tail and weir push need ${ADMIN} (${put(ADMIN)})`);
+  const upload = flags.secretsFile === undefined ? [] : ['--secrets-file', flags.secretsFile];
+  runDeploy([...scope, ...upload, ...rest.filter((word) => word !== '--dry-run')], dryRun);
+}
