@@ -1,4 +1,5 @@
-import { Hono } from 'hono';
+import type { ExecutionContext as HonoContext } from 'hono';
+import { getPath } from 'hono/utils/url';
 import { stages } from '../stages/index.ts';
 import { define } from './cloudflare/definition.ts';
 import { health, ingest, tick } from './cloudflare/ingest.ts';
@@ -9,6 +10,8 @@ import { sinks } from './sinks/index.ts';
 import { sources } from './sources/index.ts';
 
 export const builtIn: Components = { sources, stages, sinks };
+
+const OWN_PATHS = /^\/(healthz\/?$|admin($|\/))/;
 
 export interface WorkerOptions extends OwnComponents {
   /** The text of a topology file, or the value that importing a JSON one gives. */
@@ -30,12 +33,15 @@ export interface Worker {
 export function createWorker({ topology, ...own }: WorkerOptions): Worker {
   const text = typeof topology === 'string' ? topology : JSON.stringify(topology, null, 2);
   define({ bundled: { text, file: 'topology' }, components: withOwn(builtIn, own) });
-  const app = new Hono<{ Bindings: WeirEnv }>({ strict: false });
-  app.all('*', (c) => {
-    const { path, raw } = c.req;
-    if (path === '/healthz') return health(raw, c.env, c.executionCtx);
-    if (path !== '/admin' && !path.startsWith('/admin/')) return ingest(raw, path, c.env, c.executionCtx);
-    return import('./admin/api.ts').then(({ admin }) => admin.fetch(raw, c.env, c.executionCtx));
-  });
-  return { fetch: app.fetch as Worker['fetch'], scheduled: (_event, env) => tick(env as WeirEnv) };
+  return {
+    // Ingest skips the router: a source's paths come from the topology, and a small request would feel the cost.
+    fetch(request, bindings, context) {
+      const env = bindings as WeirEnv;
+      const path = getPath(request);
+      if (!OWN_PATHS.test(path)) return ingest(request, path, env, context);
+      if (path.startsWith('/healthz')) return health(request, env, context);
+      return import('./admin/api.ts').then(({ admin }) => admin.fetch(request, env, context as HonoContext));
+    },
+    scheduled: (_event, env) => tick(env as WeirEnv),
+  };
 }

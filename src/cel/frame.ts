@@ -38,23 +38,10 @@ export interface Memo {
 const MAX_PREPARED = 16;
 const NO_BYTES: Uint8Array = new Uint8Array(0);
 
-const cursorNumbers = new WeakMap<Cursor, number>();
-let cursorCount = 0;
-
-function numberOf(cursor: Cursor): number {
-  const known = cursorNumbers.get(cursor);
-  if (known !== undefined) return known;
-  cursorCount = (cursorCount + 1) | 0;
-  cursorNumbers.set(cursor, cursorCount);
-  return cursorCount;
-}
-
 /** The state of one expression on one payload. Whatever is derived from the payload is held here and nowhere else. */
 export class Frame {
   bytes = NO_BYTES;
   cursor = undefined as unknown as Cursor;
-  /** The same in every frame that follows this cursor, and in no other. */
-  cursorNumber = 0;
   /** Where the range that was located last ends. */
   end = 0;
   memos: (Memo | undefined)[] | undefined = undefined;
@@ -71,7 +58,6 @@ export class Frame {
   follow(cursor: Cursor): void {
     if (this.bytes !== cursor.bytes) this.memos = undefined;
     this.cursor = cursor;
-    this.cursorNumber = numberOf(cursor);
     this.bytes = cursor.bytes;
   }
 

@@ -2,7 +2,7 @@ import { corsHeaders } from '../endpoint/cors.ts';
 import type { WaitUntil } from '../pipeline/component.ts';
 import { wait } from '../pipeline/wait.ts';
 import { control } from './control.ts';
-import { type Isolate, isolateOf } from './isolate.ts';
+import { isolateOf } from './isolate.ts';
 import type { ExecutionContext, WeirEnv } from './platform.ts';
 
 /** Requests that have not been answered yet, those whose client has gone included. */
@@ -16,25 +16,25 @@ function unavailable(request: Request): Response {
   return Response.json(status, { status: 503, headers: { 'retry-after': '2', ...cors } });
 }
 
-async function handle(isolate: Isolate, request: Request, path: string, waitUntil: WaitUntil): Promise<Response> {
+/** The version that a request starts with handles it to the end. */
+export async function ingest(
+  request: Request,
+  path: string,
+  env: WeirEnv,
+  context: ExecutionContext,
+): Promise<Response> {
+  const isolate = isolateOf(env);
+  const waitUntil: WaitUntil = (work) => context.waitUntil(work);
+  isolate.region ??= (request as { cf?: { continent?: string } }).cf?.continent ?? '';
+  let inForce = isolate.fresh(waitUntil);
   inFlight++;
   try {
-    const inForce = isolate.fresh(waitUntil) ?? (await isolate.check(waitUntil));
+    inForce ??= await isolate.check(waitUntil);
     return inForce ? await inForce.edge.listen(request, path, waitUntil) : unavailable(request);
   } finally {
     inFlight--;
     isolate.reportSoon(waitUntil);
   }
-}
-
-/** The version that a request starts with handles it to the end. */
-export function ingest(request: Request, path: string, env: WeirEnv, context: ExecutionContext): Promise<Response> {
-  const isolate = isolateOf(env);
-  isolate.region ??= (request as { cf?: { continent?: string } }).cf?.continent ?? '';
-  const response = handle(isolate, request, path, (work) => context.waitUntil(work));
-  // The runtime would stop a request whose client has gone, wherever it is, with its records uncounted.
-  context.waitUntil(response);
-  return response;
 }
 
 export async function health(request: Request, env: WeirEnv, context: ExecutionContext): Promise<Response> {

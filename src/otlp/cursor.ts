@@ -1,11 +1,15 @@
 import { type Container, RECORD, type RecordIndex } from './record-index.ts';
 import { LogRecord, type MessageType, type Signal, Span } from './schema.ts';
 
+let made = 0;
+
 /**
  * Points at one record of a payload, and at what surrounds it, as ranges of `bytes`. Moving it allocates nothing,
  * so whoever keeps a range must copy the numbers.
  */
 export class Cursor {
+  /** Tells cursors apart, for whoever remembers something about one and must not keep its bytes alive. */
+  readonly number: number;
   readonly signal: Signal;
   readonly bytes: Uint8Array;
   /** Counted from 0 among the payload's records. */
@@ -29,6 +33,8 @@ export class Cursor {
     private readonly selection: Uint32Array | undefined,
     readonly count: number,
   ) {
+    made = (made + 1) & 0x3fffffff;
+    this.number = made;
     this.signal = index.signal;
     this.bytes = index.bytes;
     if (index.signal === 'traces') this.type = Span;

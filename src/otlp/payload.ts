@@ -66,7 +66,7 @@ export class Payload {
     const found = new Uint32Array(this.count);
     let count = 0;
     for (const cursor = this.cursor(); cursor.next(); ) if (test(cursor)) found[count++] = cursor.position;
-    return count === found.length ? found : found.subarray(0, count);
+    return count === found.length ? found : found.slice(0, count);
   }
 
   select(positions: Positions): Payload {

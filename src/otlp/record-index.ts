@@ -30,7 +30,8 @@ export interface Container {
 export interface RecordIndex {
   readonly signal: Signal;
   readonly bytes: Uint8Array;
-  readonly records: Int32Array;
+  /** A plain array, because a typed one costs more to allocate than a small request costs to index. */
+  readonly records: readonly number[];
   /** Only the containers that hold records directly. */
   readonly containers: readonly Container[];
   /** The root's fields other than its list of resources, gathered once because every splice ends with them. */
@@ -50,7 +51,7 @@ function childFields(type: MessageType): readonly (Field | undefined)[] {
 }
 
 export function indexRecords(signal: Signal, bytes: Uint8Array, count: number): RecordIndex {
-  const records = new Int32Array(count * RECORD.size);
+  const records = new Array<number>(count * RECORD.size);
   const containers: Container[] = [];
   let next = 0;
 

@@ -34,9 +34,9 @@ const latest = { key: undefined as Uint8Array | undefined, start: 0, end: 0 };
 /** One array for each key that expressions name, so that `latest` can tell keys by identity. */
 const keys = new Map<string, Uint8Array>();
 
-function turnTo({ cursor, cursorNumber }: Frame): void {
-  if (notes.record === cursor.start && notes.cursor === cursorNumber) return;
-  notes.cursor = cursorNumber;
+function turnTo({ cursor }: Frame): void {
+  if (notes.record === cursor.start && notes.cursor === cursor.number) return;
+  notes.cursor = cursor.number;
   notes.record = cursor.start;
   notes.resume = cursor.start;
   notes.lookups = 0;
