@@ -15,6 +15,9 @@ function candidates(name: string): string[] {
 
 const TRIES = candidates('').length;
 
+const isWithin = (path: string, outer: string): boolean =>
+  path.startsWith(outer) && /^$|^[.[]/.test(path.slice(outer.length));
+
 type Settings = Omit<LoadOptions, 'file'>;
 
 export interface WithStandIns extends Loaded {
@@ -29,7 +32,7 @@ export async function loadWithStandIns({ text, file }: TopologyFile, settings: S
   const tries = new Map(sites.map(({ variable }) => [variable, 0]));
   const unset = [...tries.keys()];
   const blamed = ({ path, severity }: Problem): string[] =>
-    sites.filter((site) => severity === 'error' && `${path}.`.startsWith(`${site.path}.`)).map((site) => site.variable);
+    sites.filter((site) => severity === 'error' && isWithin(path, site.path)).map((site) => site.variable);
   const attempt = (components: Components): Promise<Loaded> => {
     const values = [...tries].map(([name, n]) => [name, candidates(name)[n % TRIES]]);
     return load(text, { ...settings, file, components, env: { ...settings.env, ...Object.fromEntries(values) } });

@@ -49,7 +49,13 @@ function curve([first, ...rest]: readonly Point[]): string {
   return `M${first.x},${first.y}${pieces.join('')}`;
 }
 
-export function layOut({ nodes, edges }: Graph, nodeWidth: number): Layout {
+/** The sizes are the console's own unless others are given. */
+export function layOut(
+  { nodes, edges }: Graph,
+  nodeWidth: number,
+  nodeHeight = NODE_HEIGHT,
+  sizeOf = labelSize,
+): Layout {
   // By position, because the library keeps ids as an object's keys, and a user may name a source `constructor`.
   const keys = new Map(nodes.map(({ id }, i) => [id, `n${i}`]));
   const key = (id: string): string => keys.get(id) as string;
@@ -61,11 +67,11 @@ export function layOut({ nodes, edges }: Graph, nodeWidth: number): Layout {
     marginx: 20,
     marginy: 20,
   });
-  for (const { id } of nodes) graph.setNode(key(id), { width: nodeWidth, height: NODE_HEIGHT });
+  for (const { id } of nodes) graph.setNode(key(id), { width: nodeWidth, height: nodeHeight });
   // Only a node's first arrow is laid out. A stream's other sources join that one above its filter, which is drawn once.
   const first = new Map(edges.toReversed().map((edge) => [edge.to, edge]));
   const tree = edges.filter((edge) => first.get(edge.to) === edge);
-  for (const edge of tree) graph.setEdge(key(edge.from), key(edge.to), { ...labelSize(edge), labelpos: 'c' });
+  for (const edge of tree) graph.setEdge(key(edge.from), key(edge.to), { ...sizeOf(edge), labelpos: 'c' });
   layout(graph, { disableOptimalOrderHeuristic: true });
 
   const boxOf = (id: string): Box => graph.node(key(id));

@@ -1,4 +1,4 @@
-import dagre from '@dagrejs/dagre';
+import { type Box, layOut } from '../../console/layout.ts';
 import type { Graph } from '../../topology/graph.ts';
 import { edgeLabel, isDashed, nodeLabel } from './labels.ts';
 
@@ -9,11 +9,6 @@ const PADDING = 12;
 
 const FILLS = { source: '#dbeafe', stream: '#ede9fe', stage: '#f1f5f9', sink: '#dcfce7' } as const;
 const INK = '#475569';
-
-interface Point {
-  readonly x: number;
-  readonly y: number;
-}
 
 const xml = (text: string): string =>
   text.replace(/[&<>]/g, (found) => `&#${found.charCodeAt(0)};`).replace(/[\ufffe\uffff]/g, '\ufffd');
@@ -28,46 +23,35 @@ const measure = (lines: readonly string[], padding: number): { width: number; he
   height: lines.length * LINE + padding,
 });
 
-function text(lines: readonly string[], { x, y }: Point, titled: boolean): string[] {
+function text(lines: readonly string[], { x, y }: Box, titled: boolean): string[] {
   return lines.map((line, i) => {
     const style = titled && i === 0 ? 'font-weight="bold"' : `fill="${INK}"`;
     return `<text x="${round(x)}" y="${round(y + (i - (lines.length - 1) / 2) * LINE + 4)}" ${style}>${xml(line)}</text>`;
   });
 }
 
-function box({ x, y, width, height }: Point & { width: number; height: number }, style: string): string {
+function box({ x, y, width, height }: Box, style: string): string {
   return `<rect x="${round(x - width / 2)}" y="${round(y - height / 2)}" width="${round(width)}" height="${height}" ${style}/>`;
 }
 
-export function svg({ nodes, edges }: Graph): string[] {
-  const layout = new dagre.graphlib.Graph().setGraph({
-    rankdir: 'TB',
-    nodesep: 32,
-    ranksep: 44,
-    marginx: 16,
-    marginy: 16,
-  });
-  const keys = new Map(nodes.map(({ id }, i) => [id, `n${i}`]));
-  const key = (id: string): string => keys.get(id) as string;
-  for (const node of nodes) layout.setNode(key(node.id), measure(nodeLabel(node), PADDING));
-  for (const edge of edges)
-    layout.setEdge(key(edge.from), key(edge.to), { ...measure(edgeLabel(edge), 2), labelpos: 'c' });
-  dagre.layout(layout);
-
-  const arrows = edges.map((edge) => {
-    const points = layout.edge(key(edge.from), key(edge.to)).points.map(({ x, y }: Point) => `${round(x)},${round(y)}`);
-    return `<polyline points="${points.join(' ')}" fill="none" stroke="${INK}" marker-end="url(#head)"/>`;
-  });
-  const conditions = edges.flatMap((edge) => {
-    const placed = layout.edge(key(edge.from), key(edge.to));
-    return edge.conditions.length > 0 ? [box(placed, 'fill="#fff"'), ...text(edgeLabel(edge), placed, false)] : [];
-  });
-  const boxes = nodes.flatMap((node) => {
-    const placed = layout.node(key(node.id));
+export function svg(graph: Graph): string[] {
+  const largest = { width: 0, height: 0 };
+  for (const { width, height } of graph.nodes.map((node) => measure(nodeLabel(node), PADDING))) {
+    largest.width = Math.max(largest.width, width);
+    largest.height = Math.max(largest.height, height);
+  }
+  const layout = layOut(graph, largest.width, largest.height, (edge) => measure(edgeLabel(edge), 0));
+  const arrows = layout.edges.map(
+    ({ path }) => `<path d="${path}" fill="none" stroke="${INK}" marker-end="url(#head)"/>`,
+  );
+  const conditions = layout.edges.flatMap(({ edge, label }) =>
+    label ? [box(label, 'fill="#fff"'), ...text(edgeLabel(edge), label, false)] : [],
+  );
+  const boxes = layout.nodes.flatMap(({ node, box: placed }) => {
     const style = `rx="6" fill="${FILLS[node.role]}" stroke="${INK}"${isDashed(node) ? ' stroke-dasharray="4 4"' : ''}`;
     return [box(placed, style), ...text(nodeLabel(node), placed, true)];
   });
-  const [width, height] = [layout.graph().width, layout.graph().height].map((size) => Math.ceil(size ?? 0));
+  const [width, height] = [layout.width, layout.height].map(Math.ceil);
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" font-family="ui-monospace, Menlo, Consolas, monospace" font-size="12" text-anchor="middle">`,
     `<marker id="head" markerWidth="8" markerHeight="8" refX="8" refY="4" orient="auto"><path d="M0 0 8 4 0 8z" fill="${INK}"/></marker>`,

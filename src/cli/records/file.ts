@@ -4,6 +4,8 @@ import { isGzip } from '../../endpoint/inflate.ts';
 import type { Decoded } from '../../otlp/decoded.ts';
 import { decodeJson } from '../../otlp/json/decode.ts';
 import { Malformed } from '../../otlp/limits.ts';
+import { items } from '../../otlp/objects.ts';
+import type { Payload } from '../../otlp/payload.ts';
 import { decodeProtobuf } from '../../otlp/protobuf.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
 import { messageOf } from '../../pipeline/outcome.ts';
@@ -34,6 +36,12 @@ function isWholeJson(line: Buffer): boolean {
   }
 }
 
+/** A log record that has only a body also reads as a span that has only a name. */
+function isPlausible(payload: Payload): boolean {
+  const [first] = items(payload);
+  return first.signal !== 'traces' || first.span.trace_id.length > 0;
+}
+
 /** Protobuf does not name its message. A payload of the wrong signal reads with flaws, or has no records. */
 function fromProtobuf(bytes: Buffer, signal: Signal | undefined): Decoded {
   if (signal) return decodeProtobuf(signal, bytes);
@@ -45,7 +53,7 @@ function fromProtobuf(bytes: Buffer, signal: Signal | undefined): Decoded {
       throw error;
     }
   }).filter(({ payload }) => payload.count > 0);
-  const clean = readings.filter(({ warnings }) => warnings.length === 0);
+  const clean = readings.filter(({ payload, warnings }) => warnings.length === 0 && isPlausible(payload));
   const best = clean.length > 0 ? clean : readings;
   if (best.length === 1) return best[0];
   throw new Error(

@@ -1,0 +1,126 @@
+/** The commands that talk to a running Weir. */
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { startBackend } from '../support/backend.ts';
+import { encode } from '../support/oracle.ts';
+import { OWN_STAGE, projectWith, weirIn, writeFiles } from '../support/project.ts';
+import { scratchDirectory, serveWeir, spawnWeir } from '../support/serve.ts';
+import { log, logs } from '../support/telemetry.ts';
+
+const line = (body) =>
+  JSON.stringify({ resourceLogs: [{ scopeLogs: [{ logRecords: [{ body: { stringValue: body } }] }] }] });
+
+describe('beside a weir serve with a stage of its own', () => {
+  const cwd = projectWith(OWN_STAGE);
+  const card = join(cwd, '.weir/serve.json');
+  let weir: Awaited<ReturnType<typeof serveWeir>>;
+  beforeAll(async () => {
+    weir = await serveWeir(undefined, { cwd });
+  });
+  afterAll(() => weir.stop());
+
+  test('send and tail need no address, key or token, and escape codes stay out of the terminal', async () => {
+    const tail = spawnWeir(['tail', 'loud', '--count', '1'], { cwd });
+    onTestFinished(() => void tail.child.kill());
+    await tail.until(/records that leave main\/loud/);
+    writeFiles(cwd, { 'one.json': line('hello \u001b[2j') });
+    expect(await weirIn(cwd, ['send', 'one.json'])).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('Delivered 1 record'),
+    });
+    expect(await tail.exited).toMatchObject({ code: 0, stdout: 'log HELLO \\u001b[2J!\n' });
+  });
+
+  test("send gives the reason of a refusal, from the project's own stage", async () => {
+    writeFiles(cwd, { 'quiet.json': line('whisper') });
+    expect(await weirIn(cwd, ['send', 'quiet.json'])).toMatchObject({
+      code: 1,
+      stderr: 'weir: refused with status 422: stage "loud" of stream "main": too quiet\n',
+    });
+  });
+
+  test('push shows the diff, and changes nothing on a dry run, an error or a stale version', async () => {
+    const next = OWN_STAGE['weir.yaml'].replace('10ms', '20ms');
+    writeFiles(cwd, { 'next.yaml': next, 'bad.yaml': next.replace('"shout"', '"shoot"') });
+    const [dry, bad, stale] = await Promise.all([
+      weirIn(cwd, ['push', 'next.yaml', '--dry-run']),
+      weirIn(cwd, ['push', 'bad.yaml']),
+      weirIn(cwd, ['push', 'next.yaml', '--if-version', '7']),
+    ]);
+    expect([dry.code, bad.code, stale.code]).toEqual([0, 1, 1]);
+    expect(dry.stdout).toMatch(/^-\s+"timeout": "10ms"\n\+\s+"timeout": "20ms"$/m);
+    expect(bad.stderr).toMatch(/^bad.yaml:\d+:\d+: error: .*did you mean "shout"/);
+    expect((await weir.admin('/topology')).headers.get('etag')).toBe('"1"');
+    expect(JSON.parse((await weirIn(cwd, ['push', 'next.yaml', '--json'])).stdout)).toMatchObject({
+      pushed: true,
+      version: 2,
+    });
+  });
+
+  test('the local token is for its owner alone, goes to no other address, and goes when Weir stops', async () => {
+    const other = await startBackend();
+    onTestFinished(other.close);
+    const { code, stderr } = await weirIn(cwd, ['tail', '--url', other.url], { WEIR_ADMIN_TOKEN: '' });
+    expect([code, stderr, other.requests]).toEqual([1, expect.stringContaining('set WEIR_ADMIN_TOKEN'), []]);
+    expect(statSync(card).mode & 0o777).toBe(0o600);
+    await weir.stop();
+    expect(existsSync(card)).toBe(false);
+  });
+});
+
+test('push is refused when somebody else pushed after the diff was made', async () => {
+  const admin = await startBackend(({ method, headers }) => {
+    if (method === 'GET') return { headers: { etag: 'W/"4"', 'content-type': 'application/yaml' }, body: 'old' };
+    return headers['if-match'] === '"4"'
+      ? { status: 412, body: { message: 'version 5 is in force' } }
+      : { body: { problems: [] } };
+  });
+  onTestFinished(admin.close);
+  const cwd = writeFiles(scratchDirectory(), { 'weir.yaml': 'new' });
+  expect(await weirIn(cwd, ['push', '--url', admin.url], { WEIR_ADMIN_TOKEN: 'token' })).toMatchObject({
+    code: 1,
+    stderr: 'weir: nothing was pushed: version 5 is in force\n',
+  });
+});
+
+describe('weir send', () => {
+  async function start() {
+    const backend = await startBackend();
+    onTestFinished(backend.close);
+    const send = (files, ...args) =>
+      weirIn(writeFiles(scratchDirectory(), files), ['send', '--url', backend.url, ...args]);
+    return { backend, send };
+  }
+
+  test('replays a folder in order, through a 503 and a 413', async () => {
+    const { backend, send } = await start();
+    backend.answerNext({ status: 503, headers: { 'retry-after': '0.01' } }, { status: 413 });
+    const files = {
+      'archive/01/a.pb': encode('logs', logs([log('a'), log('b')])),
+      'archive/02/b.jsonl.gz': gzipSync(`${line('c')}\n${line('d')}\n`),
+    };
+    const { code, stdout } = await send(files, 'archive', '--json');
+    expect([code, JSON.parse(stdout)]).toMatchObject([0, { complete: true, delivered: 4, retries: 1 }]);
+    expect(backend.records('logs').map(({ record }) => record.body.string_value)).toEqual(['a', 'b', 'c', 'd']);
+  });
+
+  test('makes sample data of every signal, and exits with 1 when some is left out', async () => {
+    const { backend, send } = await start();
+    backend.answerNext({ body: { partialSuccess: { rejectedLogRecords: '2', errorMessage: 'too old' } } });
+    const { code, stdout, stderr } = await send({}, '--count', '600');
+    expect([code, stdout, stderr]).toEqual([
+      1,
+      expect.stringMatching(/1798 records .*; 2 left out/),
+      expect.stringContaining('too old'),
+    ]);
+    expect(['logs', 'metrics', 'traces'].map((signal) => backend.records(signal).length)).toEqual([600, 600, 600]);
+  });
+
+  test('gives up when the next try would be too late', async () => {
+    const { backend, send } = await start();
+    backend.answer({ status: 429, headers: { 'retry-after': '60' }, body: { message: 'slow down' } });
+    expect(await send({})).toMatchObject({ code: 1, stderr: 'weir: gave up: status 429: slow down\n' });
+  });
+});

@@ -1,0 +1,122 @@
+/** Every example in the manual and in infra/ loads, and fits the JSON Schema. Every link leads somewhere. */
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import Ajv from 'ajv';
+import { describe, expect, test } from 'vitest';
+import { readCases } from '../../src/cli/cases/read.ts';
+import { fromPackage } from '../../src/cli/package-root.ts';
+import { loadWithStandIns } from '../../src/cli/stand-ins.ts';
+import { builtIn } from '../../src/create-worker.ts';
+import { withOwn } from '../../src/custom/registry.ts';
+import { parse } from '../../src/topology/document.ts';
+import { topologySchema } from '../../src/topology/json-schema.ts';
+import { formatProblem } from '../../src/topology/problem.ts';
+import { filesIn, PAGES, read } from '../support/reference.ts';
+
+const FENCED = /^( *)```(\w*)\n([\s\S]*?)^\1```$/gm;
+
+const blocksOf = (page, language) =>
+  [...read(page).matchAll(FENCED)]
+    .filter((block) => block[2] === language)
+    .map((block) => ({ at: `${page}:${block.input.slice(0, block.index).split('\n').length}`, text: block[3] }));
+
+/** The components that the manual defines, each in a block that starts with its file's name. */
+async function ownComponents() {
+  mkdirSync(fromPackage('.cache'), { recursive: true });
+  const folder = mkdtempSync(fromPackage('.cache/docs-'));
+  const own = { stages: {}, sinks: {} };
+  for (const { text } of blocksOf('docs/custom-components.md', 'ts')) {
+    const [, section, name] = /^\/\/ (stages|sinks)\/(\w+)\.ts/.exec(text) ?? [];
+    if (!name) continue;
+    writeFileSync(join(folder, `${name}.ts`), text.replace("'weir'", "'../../src/index.ts'"));
+    own[section][name] = (await import(join(folder, `${name}.ts`))).default;
+  }
+  rmSync(folder, { recursive: true });
+  return own;
+}
+
+const components = withOwn(builtIn, await ownComponents());
+const fitsSchema = new Ajv({ strict: false, validateFormats: false, allErrors: true }).compile(
+  JSON.parse(await topologySchema(components)),
+);
+
+/** A fragment is the fields of one stream, beside any sources and destinations. */
+function completed(fragment) {
+  if (fragment.streams && fragment.sources) return fragment;
+  const { sources = [{ name: 'otlp-in', type: 'otlp' }], destinations, streams, ...stream } = fragment;
+  const main = {
+    name: 'main',
+    source: sources.map(({ name }) => name),
+    sinks: [{ name: 'out', type: 'debug' }],
+    ...stream,
+  };
+  return JSON.parse(JSON.stringify({ sources, destinations, streams: streams ?? [main] }));
+}
+
+const examples = [
+  ...PAGES.flatMap((page) => blocksOf(page, 'yaml')),
+  ...filesIn('infra', /\.ya?ml$/).map((file) => ({ at: file, text: read(file) })),
+];
+
+test.for(examples)('the example at $at loads', async ({ at, text }) => {
+  const { value, errors } = parse(text);
+  expect(errors).toEqual([]);
+  if (value.tests) return expect(readCases(text, at).problems.map(formatProblem)).toEqual([]);
+  const topology = completed(value);
+  const loaded = await loadWithStandIns({ file: at, text: JSON.stringify(topology, null, 1) }, { env: {}, components });
+  expect(
+    loaded.problems.filter(({ severity }) => severity === 'error').map(({ path, message }) => `${path}: ${message}`),
+  ).toEqual([]);
+  fitsSchema(topology);
+  expect(fitsSchema.errors).toBeNull();
+});
+
+describe('the JSON Schema', () => {
+  test.for([
+    ['an unknown type', { stages: [{ name: 'a', type: 'bacth' }] }],
+    ['an unknown field of a spec', { stages: [{ name: 'a', type: 'batch', spec: { timout: '1s' } }] }],
+    ['a missing spec', { stages: [{ name: 'a', type: 'delay' }] }],
+    ['a value of the wrong type', { stages: [{ name: 'a', type: 'batch', spec: { max_records: 'many' } }] }],
+    ['an unknown signal', { filter: { log: 'true' } }],
+    ['a sink with no type', { sinks: [{ name: 'a' }] }],
+  ])('refuses %s', ([, fragment]) => {
+    expect(fitsSchema(completed(fragment))).toBe(false);
+  });
+
+  test('takes a variable for a number', () => {
+    expect(fitsSchema(completed({ stages: [{ name: 'a', type: 'batch', spec: { max_records: '${env:N}' } }] }))).toBe(
+      true,
+    );
+  });
+});
+
+const prose = (page) => read(page).replace(FENCED, '');
+
+/** As GitHub makes them from headings. */
+const anchorsOf = (page) =>
+  [...prose(page).matchAll(/^#+ (.*)$/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}_ -]/gu, '')
+      .replaceAll(' ', '-'),
+  );
+
+test.for(PAGES)('the links in %s lead somewhere', (page) => {
+  const targets = [
+    ...prose(page)
+      .replace(/`[^`\n]*`/g, '')
+      .matchAll(/\]\(([^)\s]+)\)/g),
+  ].map(([, target]) => target);
+  const broken = targets.filter((target) => {
+    if (/^\w+:/.test(target)) return false;
+    const [path, anchor] = target.split('#');
+    const file = join(dirname(page), path || basename(page));
+    return !existsSync(fromPackage(file)) || (anchor && file.endsWith('.md') && !anchorsOf(file).includes(anchor));
+  });
+  expect(broken).toEqual([]);
+});
+
+test('no page tells anybody to get Weir from the registry, where the name may be a stranger’s', () => {
+  const fromRegistry = /\b(npx (-y |--yes )?|(npm|pnpm|yarn|bun) (i|install|add|exec|dlx) (-\S+ )*)weir(?![\w-])/;
+  expect(PAGES.filter((page) => fromRegistry.test(read(page)))).toEqual([]);
+});

@@ -1,0 +1,104 @@
+/** Installs Weir as a user does, from a tarball and from a git URL, and goes from an empty folder to a deploy. */
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { fromPackage } from '../../src/cli/package-root.ts';
+import { OWN_STAGE, writeFiles } from '../support/project.ts';
+import { scratchDirectory } from '../support/serve.ts';
+
+const scratch = scratchDirectory();
+const repository = join(scratch, 'repository');
+const BIN = 'node_modules/.bin/weir';
+
+/** Without what `npm run` says about the checkout. */
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) => !/^(npm_(package|lifecycle|config_local_prefix)|INIT_CWD$|NODE_ENV$)/.test(name),
+  ),
+);
+
+const run = (cwd, program, ...args) =>
+  promisify(execFile)(program, args, { cwd, env }).then(
+    ({ stdout }) => stdout,
+    (error) => Promise.reject(new Error(`${error.message}\n${error.stdout}`)),
+  );
+
+/** A repository of the checkout as it is, changes that are not committed included. */
+beforeAll(async () => {
+  const files = (
+    await run(fromPackage(''), 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard')
+  ).split('\0');
+  for (const file of files)
+    if (file && existsSync(fromPackage(file))) cpSync(fromPackage(file), join(repository, file));
+  await run(repository, 'git', 'init', '--quiet');
+  await run(repository, 'git', 'add', '--all');
+  await run(
+    repository,
+    'git',
+    '-c',
+    'user.name=test',
+    '-c',
+    'user.email=test@example.com',
+    'commit',
+    '--quiet',
+    '-m',
+    'Test',
+  );
+  symlinkSync(fromPackage('node_modules'), join(repository, 'node_modules'), 'junction');
+});
+
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+async function tarball() {
+  await run(repository, 'npm', 'pack', '--pack-destination', scratch);
+  return join(
+    scratch,
+    readdirSync(scratch).find((name) => name.endsWith('.tgz')),
+  );
+}
+
+test.for([
+  ['tarball', tarball],
+  ['git URL', () => `git+${pathToFileURL(repository)}`],
+])('installed from a %s, Weir goes from an empty folder to a deploy', async ([way, make]) => {
+  const spec = await make();
+  const cwd = join(scratch, way);
+  mkdirSync(cwd);
+  const weir = (...args) => run(cwd, join(cwd, BIN), ...args);
+
+  const startedAt = Date.now();
+  await run(cwd, 'npm', 'install', '--prefix', '.', '--no-audit', '--no-fund', spec);
+  await weir('init');
+  writeFiles(cwd, OWN_STAGE);
+  const server = spawn(join(cwd, BIN), ['serve', '--port', '0'], { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] });
+  onTestFinished(() => void server.kill());
+  let screen = '';
+  server.stdout.on('data', (text) => {
+    screen += text;
+  });
+  await expect.poll(() => screen, { timeout: 60_000 }).toContain('listening on');
+  await weir('send');
+  await expect.poll(() => screen).toContain('LISTED 24 PRODUCTS!');
+  console.log(
+    `From an empty folder to the first record, with a ${way}: ${Math.round((Date.now() - startedAt) / 1000)} s`,
+  );
+  expect((await fetch(`${/listening on (\S+)/.exec(screen)[1]}/admin/`)).status).toBe(200);
+  server.kill();
+  expect(await once(server, 'exit')).toEqual([0, null]);
+
+  expect(await weir('validate', '--strict')).toContain('weir.yaml is valid');
+  expect(await weir('test')).toContain('2 passed');
+  expect(await weir('deploy', '--dry-run')).toMatch(/secret put INGEST_KEY.*Total Upload/s);
+  expect(await weir('bundle', 'out')).toContain('workerd.capnp');
+  await run(cwd, fromPackage('node_modules/.bin/tsc'), '-p', '.', '--skipLibCheck', 'false');
+
+  const shipped = readdirSync(join(cwd, 'node_modules/weir'), { recursive: true }).filter(
+    (name) => !name.startsWith('node_modules'),
+  );
+  expect(shipped).toContain('LICENSE');
+  expect(shipped.filter((name) => /^(test|stages|docs)\b|\.test\.ts$|^src.*\.ts$/.test(name))).toEqual([]);
+});
