@@ -114,6 +114,13 @@ const REDACT = { name: 'redact', type: 'redact', spec: { patterns: ['email'] } }
 
 const B = { format: 'json', records: 10, clients: 64 } as const;
 
+/** What workerd itself takes to read a request, hold it for a batch's time and answer it. */
+const FLOOR = `export class WeirObject {} export class WeirControl {} export default { async fetch(request) {
+  await request.arrayBuffer();
+  await new Promise((resolve) => setTimeout(resolve, 20));
+  return new Response('{}', { headers: { 'content-type': 'application/json' } });
+} };`;
+
 export function cases(backend: string, collectorBinary: string | undefined): Record<string, () => Contender[]> {
   const out = { name: 'out', type: 'otlp', spec: { url: backend } };
   const weir = (name, workload, stream, entry?): Contender => ({
@@ -176,10 +183,17 @@ export function cases(backend: string, collectorBinary: string | undefined): Rec
     weir('no counters', otlp(shape), { stages }, 'test/bench/uncounted-worker.ts'),
   ];
 
+  const floor: Contender = {
+    name: 'doing nothing',
+    workload: { ...otlp(B), check: (received) => assert.deepEqual(received, []) },
+    holdMs: 20,
+    start: () => servers.inWorkerd(FLOOR, {}),
+  };
+
   return {
     P: filtering({}),
     J: filtering({ format: 'json' }),
-    B: filtering(B, [FILTER, BATCH]),
+    B: () => [...filtering(B, [FILTER, BATCH])(), floor],
     traces: filtering({ signal: 'traces' }),
     'traces-json': filtering({ signal: 'traces', format: 'json' }),
     metrics: filtering({ signal: 'metrics' }),

@@ -1,26 +1,27 @@
 /** The CPU that a cold isolate takes, over that of a Worker with no code. */
 import assert from 'node:assert/strict';
 import { gzipSync } from 'node:zlib';
-import { build } from 'esbuild';
+import { bundleWorker } from '../../src/cli/local/bundle.ts';
+import { fromPackage } from '../../src/cli/package-root.ts';
 import { bodyOf, data } from './data.ts';
 import { median } from './measure.ts';
 import { cpuSeconds } from './process.ts';
-import { inWorkerd, scriptOf, weirBindings } from './servers.ts';
+import { inWorkerd, weirBindings } from './servers.ts';
 
 const EMPTY = 'export class WeirObject {} export class WeirControl {} export default { fetch: () => new Response() };';
 
-/** Minified, as wrangler deploys it. `without` names modules that are left out. */
-async function minified(without?: RegExp) {
-  const contents = without ? (await scriptOf('src/worker.ts')).replace(without, '') : await scriptOf('src/worker.ts');
-  const { outputFiles } = await build({
-    stdin: { contents },
-    minify: true,
-    bundle: true,
-    write: false,
-    format: 'esm',
-    external: ['*'],
-  });
-  return outputFiles[0].text;
+/** Minified, as wrangler deploys it. The lazily imported modules that `filter` matches are left out. */
+async function bundle(filter = /^$/) {
+  const leaveOut = (build) =>
+    build.onResolve({ filter }, ({ kind }) =>
+      kind === 'dynamic-import' ? { path: 'node:left-out', external: true } : undefined,
+    );
+  return (
+    await bundleWorker(fromPackage('src/worker.ts'), {
+      minify: true,
+      plugins: [{ name: 'leave-out', setup: leaveOut }],
+    })
+  ).script;
 }
 
 export async function startUp(backend: string, rounds: number) {
@@ -29,7 +30,9 @@ export async function startUp(backend: string, rounds: number) {
   const body = bodyOf('logs', 'protobuf', data('logs', 10));
   const trials = [
     { name: 'empty', script: EMPTY },
-    { name: 'Weir', script: await minified() },
+    { name: 'Weir', script: await bundle() },
+    { name: 'without the admin API and console', script: await bundle(/admin\/api/) },
+    { name: 'without http, s3, opensearch, Datadog', script: await bundle(/^\.\/(http|s3|opensearch|datadog)/) },
   ].map((trial) => ({ ...trial, start: [], first: [] }));
   for (let round = 0; round < 3 * rounds; round++) {
     for (const { script, start, first } of trials) {
