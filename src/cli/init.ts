@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { either } from '../topology/wording.ts';
-import { fromPackage } from './package-root.ts';
+import { fromPackage, ownManifest } from './package-root.ts';
 import { DEV_VARS, WRANGLER_FILES } from './project.ts';
 import type { TEMPLATES } from './templates.ts';
 import { CommandError, say } from './terminal.ts';
@@ -63,6 +63,8 @@ function filesOf(folder: string, template: string, weir: string): Record<string,
     .replace(/^name = .*/m, `name = "${name}"`)
     .replace(/^\[build\]\n(.+\n)+\n/m, '')
     .replace(/^main = .*/m, 'main = "worker.ts"');
+  // For `npx wrangler`, which would otherwise fetch a release that Weir was not tested with.
+  const devDependencies = { wrangler: ownManifest().dependencies.wrangler };
   const scripts = { start: 'weir serve', test: 'weir test', deploy: 'weir deploy', weir: 'weir' };
   return {
     'weir.yaml': `# yaml-language-server: $schema=node_modules/weir/infra/topology.schema.json\n${own('weir.yaml')}`,
@@ -72,7 +74,7 @@ function filesOf(folder: string, template: string, weir: string): Record<string,
     ...(own('dev.vars') && { [DEV_VARS]: own('dev.vars') }),
     'yaml.d.ts': shipped('infra/templates/yaml.d.ts'),
     'tsconfig.json': shipped('infra/templates/tsconfig.json'),
-    'package.json': json({ private: true, type: 'module', scripts, dependencies: { weir } }),
+    'package.json': json({ private: true, type: 'module', scripts, dependencies: { weir }, devDependencies }),
     '.gitignore': `${IGNORED.join('\n')}\n`,
   };
 }

@@ -13,9 +13,12 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build } from './build.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
+// npm also runs this in an installed copy that a project links to, which is built already and has no sources.
+if (!existsSync(join(root, 'src/index.ts'))) process.exit(0);
+
+const { build } = await import('./build.js');
 const dist = join(root, 'dist');
 const filesOfDist = () =>
   (existsSync(dist) ? readdirSync(dist, { recursive: true }) : [])

@@ -102,3 +102,14 @@ test.for([
   expect(shipped).toContain('LICENSE');
   expect(shipped.filter((name) => /^(test|stages|docs)\b|\.test\.ts$|^src.*\.ts$/.test(name))).toEqual([]);
 });
+
+test('a project made by a global install installs, and bundles', async () => {
+  const prefix = join(scratch, 'global');
+  const cwd = join(scratch, 'edge');
+  await run(scratch, 'npm', 'install', '--global', '--prefix', prefix, '--no-audit', '--no-fund', await tarball());
+  const weir = join(prefix, 'bin/weir');
+  await run(scratch, weir, 'init', 'edge');
+  await expect(run(cwd, weir, 'deploy', '--dry-run')).rejects.toThrow('run npm install');
+  await run(cwd, 'npm', 'install', '--no-audit', '--no-fund');
+  expect(await run(cwd, 'npm', 'run', 'deploy', '--', '--dry-run')).toContain('Total Upload');
+});

@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { plural } from '../../pipeline/text.ts';
 import { looksLikeJson, parse } from '../../topology/document.ts';
 import { isObject } from '../../topology/problem.ts';
@@ -24,6 +25,16 @@ function readSecrets(file: string): Record<string, unknown> {
   return secrets;
 }
 
+/** The other commands lend their own copy to a project, and wrangler does not. */
+function findsWeir(worker: string): boolean {
+  try {
+    createRequire(worker).resolve('weir');
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** A default does not apply where the deployed Worker has the secret. */
 const withoutDefaults = (text: string, names: readonly string[]): string =>
   text.replace(/\$\{env:(\w+):-[^}]*\}/g, (reference, name) => (names.includes(name) ? `\${env:${name}}` : reference));
@@ -31,6 +42,8 @@ const withoutDefaults = (text: string, names: readonly string[]): string =>
 export async function deploy(rest: readonly string[], flags: DeployOptions): Promise<void> {
   const project = await openProject({ env: flags.env });
   if (!project.wrangler) throw new CommandError(NO_PROJECT);
+  if (project.bundled && !findsWeir(project.worker))
+    throw new CommandError('Weir is not installed in this project; run npm install');
   const dryRun = flags.dryRun === true || rest.includes('--dry-run');
   const scope = flags.env === undefined ? [] : ['--env', flags.env];
   const { file, text } = bundledTopology(project);
