@@ -72,16 +72,23 @@ const cards = [
 const OCTET = String.raw`(?:25[0-5]|2[0-4]\d|[01]?\d?\d)`;
 const QUAD = String.raw`(?:${OCTET}\.){3}${OCTET}`;
 
-/** As in `Chrome/126.0.6478.1`, `v1.2.3.4` and `rv:1.9.2.13`. A path segment or a host name is no product. */
-const BEFORE_VERSION = /(?:(?:^|[\s("])[A-Z][\w-]{1,30}\/|\b[vV]|\brv:)$/;
+/**
+ * As in `Chrome/126.0.6478.1`, `v1.2.3.4` and `rv:1.9.2.13`. A path segment or a host name is no product, and neither
+ * is a word in capitals, such as Squid's `HIER_DIRECT/`.
+ */
+const BEFORE_VERSION = /(?:(?:^|[\s("])[A-Z](?=[\w-]{0,29}[a-z])[\w-]{1,30}\/|\b[vV]|\brv:)$/;
+
+/** No version has a port after it. */
+function isVersion(match: RegExpExecArray): boolean {
+  const { index, input } = match;
+  if (/^:\d/.test(input.slice(endOf(match), endOf(match) + 2))) return false;
+  return BEFORE_VERSION.test(input.slice(Math.max(0, index - 34), index));
+}
 
 const ipv4 = finder(
   IPV4,
   new RegExp(String.raw`(?<!\d\.?)${QUAD}(?!\.?\d)`, 'g'),
-  whole(
-    ({ 0: address, index, input }) =>
-      !address.endsWith('.0.0.0') && !BEFORE_VERSION.test(input.slice(Math.max(0, index - 34), index)),
-  ),
+  whole((match) => !match[0].endsWith('.0.0.0') && !isVersion(match)),
 );
 
 const GROUP = String.raw`[a-f\d]{1,4}`;

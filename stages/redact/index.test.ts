@@ -98,6 +98,7 @@ test.each([
     'http://[redacted]:80/a/[redacted] db/[redacted] ip=[redacted].',
   ],
   ['[::1]:80 ip:2001:0db8:0:0:0:0:0:1 ::ffff:10.1.2.3', '[[redacted]]:80 ip:[redacted] [redacted]'],
+  ['Ann/203.0.113.7:1194 HIER_DIRECT/203.0.113.8', 'Ann/[redacted]:1194 HIER_DIRECT/[redacted]'],
   [`Bearer ${JWT}.`, 'Bearer [redacted].'],
   ['Token=a%26b&x=1#id_token=c d', 'Token=[redacted]&x=1#id_token=[redacted] d'],
   ['?next=/a?token=b', '?next=/a?token=[redacted]'],
