@@ -208,3 +208,7 @@ describe('for any input', () => {
     );
   });
 });
+
+it.each(['[INFO] starting', '[2026-03-01 12:00:00] starting'])('a first line %j costs NDJSON only itself', (line) => {
+  expect(read(`${line}\n{"message":"a"}\n`)).toMatchObject({ bodies: ['a'], unreadable: 1 });
+});

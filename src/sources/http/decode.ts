@@ -70,9 +70,9 @@ function opensJson(json: JsonReader): boolean {
   return !json.enter(first) || json.peek() === STRING || (first === ARRAY && json.peek() === OBJECT);
 }
 
-/** An array, or an object that is laid out over several lines: its lines mean nothing one by one. */
+/** An array, or an object that is laid out over several lines: its lines mean nothing one by one. Not `[INFO]`. */
 const isOneDocument = (text: Uint8Array): boolean =>
-  /^\s*(\[|\{\s*\n\s*["/'])/.test(String.fromCharCode(...text.subarray(0, SNIFFED_BYTES)));
+  /^\s*(\[\s*([[{"'/\n]|$)|\{\s*\n\s*["/'])/.test(String.fromCharCode(...text.subarray(0, SNIFFED_BYTES)));
 
 /** With `strict`, a line that is not JSON is left out. Otherwise it is a record of text. */
 function readLines(records: RecordWriter, strict: boolean): void {
