@@ -1,22 +1,19 @@
 import * as z from 'zod';
 import { elementsOf, textOf, type Value } from '../src/otlp/edit/draft.ts';
-import { jsonElements } from '../src/otlp/edit/json-body.ts';
+import { jsonBodies } from '../src/otlp/edit/json-body.ts';
 import type { Encoded } from '../src/otlp/edit/lossless.ts';
 import { editRecords } from '../src/otlp/edit/records.ts';
+import { ARRAY } from '../src/otlp/json/reader.ts';
 import { recordStage } from '../src/pipeline/component.ts';
 
 function* lines(text: string): Generator<Value> {
   for (const [line] of text.matchAll(/[^\r\n]+/g)) if (line.trim() !== '') yield { string_value: line };
 }
 
-/** Each gives nothing for a body of the wrong kind. */
-const PIECES = {
-  lines(body: Encoded): Iterable<Value> | undefined {
-    const text = textOf(body);
-    return text === undefined ? undefined : lines(text);
-  },
-  array: (body: Encoded): Iterable<Value> | undefined => elementsOf(body) ?? jsonElements(body),
-};
+function linesOf(body: Encoded): Iterable<Value> | undefined {
+  const text = textOf(body);
+  return text === undefined ? undefined : lines(text);
+}
 
 export default recordStage({
   summary: 'Makes one log record of each line, or each element, of a body.',
@@ -28,11 +25,12 @@ export default recordStage({
     ({ by }) =>
     (payload, matched, call) => {
       if (payload.signal !== 'logs') return payload;
+      const json = by === 'array' ? jsonBodies(payload, ARRAY) : undefined;
       let empty = 0;
       let unsplit = 0;
       const result = editRecords(payload, matched, (edit) => {
         const body = edit.record.get<Encoded | undefined>('body');
-        const pieces = body && PIECES[by](body);
+        const pieces = body && (json ? elementsOf(json(body)) : linesOf(body));
         if (!pieces) {
           unsplit++;
           return;

@@ -26,6 +26,12 @@ test('JSON members become attributes of their own types, and the body stays', ()
   ]);
 });
 
+test('each body is read by itself, whatever came before it', () => {
+  const bodies = ['{"a":{"k":1,"k":2},"b":', `{"a":"${'x'.repeat(999)}"}`, '{"k":1,"k":2}', '{"k":-3}'];
+  const { attributes } = runStage(parse, JSON_FORMAT, logs(bodies.map((body) => log(body))));
+  expect(attributes).toEqual([{}, { a: 'x'.repeat(999) }, { k: 2n }, { k: -3n }]);
+});
+
 test('a key named __proto__ is just an attribute', () => {
   const [{ attributes }] = run(JSON_FORMAT, '{"__proto__":{"admin":true}}').records;
   expect(attributes.map(({ key }) => key)).toEqual(['__proto__']);

@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import type { Regex } from '../../src/cel/regex.ts';
 import { entriesOf, textOf, type Value } from '../../src/otlp/edit/draft.ts';
-import { jsonEntries } from '../../src/otlp/edit/json-body.ts';
+import { jsonBodies } from '../../src/otlp/edit/json-body.ts';
 import type { Encoded } from '../../src/otlp/edit/lossless.ts';
 import { editRecords } from '../../src/otlp/edit/records.ts';
+import { OBJECT } from '../../src/otlp/json/reader.ts';
 import { recordStage } from '../../src/pipeline/component.ts';
 import { invalid } from '../../src/pipeline/fields.ts';
 import { regex } from '../../src/pipeline/regex-field.ts';
@@ -37,8 +38,7 @@ export default recordStage({
   spec,
   checkWhen: (when) => (when && !when.expressions.logs ? 'parse works on logs, and `when` matches none' : undefined),
   create({ format, pattern, prefix, if_absent }) {
-    function parse(body: Encoded): Entries | undefined {
-      if (format === 'json') return jsonEntries(body) ?? entriesOf(body);
+    function parseText(body: Encoded): Entries | undefined {
       const text = textOf(body);
       if (text === undefined) return undefined;
       return pattern ? groupsOf(pattern, text) : parseLogfmt(text);
@@ -46,10 +46,11 @@ export default recordStage({
 
     return (payload, matched, call) => {
       if (payload.signal !== 'logs') return payload;
+      const json = format === 'json' ? jsonBodies(payload, OBJECT) : undefined;
       let unparsed = 0;
       const result = editRecords(payload, matched, ({ record }) => {
         const body = record.get<Encoded | undefined>('body');
-        const entries = body && parse(body);
+        const entries = body && (json ? entriesOf(json(body)) : parseText(body));
         if (!entries) unparsed++;
         for (const { key, value = {} } of entries ?? []) {
           if (!if_absent || !record.hasAttribute(prefix + key)) record.setAttribute(prefix + key, value);

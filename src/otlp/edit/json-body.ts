@@ -1,56 +1,49 @@
 /** Log bodies that hold JSON text, as OTLP values. Integers keep every digit, and keys their order. */
-import { ARRAY, type Bracket, JsonReader, OBJECT, STRING, utf8Text } from '../json/reader.ts';
-import { MAX_DEPTH, Malformed, TOO_DEEP, TooLarge } from '../limits.ts';
-import type { AnyValue, KeyValue } from '../model.ts';
+import { type Bracket, JsonReader, utf8Text } from '../json/reader.ts';
+import { ValueWriter } from '../json/values.ts';
+import { Malformed, TOO_DEEP } from '../limits.ts';
+import type { Payload } from '../payload.ts';
+import { AnyValue } from '../schema.ts';
+import { skipVarint } from '../wire.ts';
+import { Writer } from '../writer.ts';
 import { MAX_VALUES, utf8Of } from './draft.ts';
-import type { Encoded } from './lossless.ts';
+import { Encoded, readMessage, writeMessage } from './lossless.ts';
 
-/** An integer past 64 bits becomes a string, because a double would change its digits. */
-function wordValue(word: string): AnyValue {
-  if (word === 'null') return {};
-  if (word === 'true' || word === 'false') return { bool_value: word === 'true' };
-  if (!/^-?\d+$/.test(word)) return { double_value: Number(word) };
-  const integer = word.length <= 20 ? BigInt(word) : undefined;
-  const fits = integer !== undefined && BigInt.asIntN(64, integer) === integer;
-  return fits ? { int_value: integer } : { string_value: word };
-}
+/** A value is written as a field, and any number whose tag takes one byte will do. */
+const FIELD = 1;
+const TAG_BYTES = 1;
 
-function parse(body: Encoded, bracket: Bracket): AnyValue | undefined {
-  const text = utf8Of(body);
-  const json = text && new JsonReader(utf8Text(text));
-  if (json?.peek() !== bracket) return undefined;
-  let count = 0;
-
-  const read = (depth: number): AnyValue => {
-    if (depth > MAX_DEPTH) throw new Malformed(TOO_DEEP);
-    if (count++ > MAX_VALUES) throw new TooLarge(`more than ${MAX_VALUES} values in one JSON body`);
-    const first = json.peek();
-    if (first === STRING) return { string_value: json.string() };
-    if (first === ARRAY) {
-      const values: AnyValue[] = [];
-      for (let more = json.enter(ARRAY); more; more = json.next(ARRAY)) values.push(read(depth + 1));
-      return { array_value: { values } };
+/**
+ * Reads the bodies of `payload`'s records. A body that is the text of one JSON object or array, whichever `bracket`
+ * opens, becomes a map or an array, which holds until the next call. Any other body is given back. Throws at a limit.
+ */
+export function jsonBodies(payload: Payload, bracket: Bracket): (body: Encoded) => Encoded {
+  const json = new JsonReader(payload.index.bytes);
+  const out = new Writer();
+  const values = new ValueWriter(json, out, MAX_VALUES);
+  return (body) => {
+    const marked = utf8Of(body);
+    if (!marked) return body;
+    const text = utf8Text(marked);
+    json.at = text.byteOffset - json.bytes.byteOffset;
+    json.end = json.at + text.length;
+    if (json.peek() !== bracket) return body;
+    out.length = 0;
+    values.reset();
+    try {
+      values.value(FIELD, 0);
+      json.finish();
+    } catch (error) {
+      if (!(error instanceof Malformed)) throw error;
+      if (error.message.endsWith(TOO_DEEP)) throw new Malformed(TOO_DEEP);
+      return body;
     }
-    if (first !== OBJECT) return wordValue(json.word());
-    const values: KeyValue[] = [];
-    for (let more = json.enter(OBJECT); more; more = json.next(OBJECT)) {
-      values.push({ key: json.key(), value: read(depth + 1) });
-    }
-    return { kvlist_value: { values } };
+    const value = new Encoded(out.bytes, skipVarint(out.bytes, TAG_BYTES), out.length);
+    return values.clean ? value : withoutDuplicateKeys(value);
   };
-
-  try {
-    const value = read(0);
-    json.finish();
-    return value;
-  } catch (error) {
-    if (error instanceof Malformed && error.message !== TOO_DEEP) return undefined;
-    throw error;
-  }
 }
 
-/** Nothing unless the body is the text of one JSON object. Throws when it passes a limit. */
-export const jsonEntries = (body: Encoded): KeyValue[] | undefined => parse(body, OBJECT)?.kvlist_value?.values;
-
-/** Nothing unless the body is the text of one JSON array. Throws when it passes a limit. */
-export const jsonElements = (body: Encoded): AnyValue[] | undefined => parse(body, ARRAY)?.array_value?.values;
+function withoutDuplicateKeys({ bytes, start, end }: Encoded): Encoded {
+  const out = writeMessage(new Writer(end - start), AnyValue, readMessage(AnyValue, bytes, start, end));
+  return new Encoded(out.bytes, 0, out.length);
+}

@@ -2,6 +2,7 @@
 import { levelNamed, parseTime, severityOf } from '../../endpoint/log-fields.ts';
 import { type Decoded, Findings } from '../../otlp/decoded.ts';
 import { ARRAY, END, type JsonReader, OBJECT, STRING } from '../../otlp/json/reader.ts';
+import { ValueWriter } from '../../otlp/json/values.ts';
 import { MAX_RECORDS, tooManyRecords } from '../../otlp/limits.ts';
 import { Payload } from '../../otlp/payload.ts';
 import { repair } from '../../otlp/repair.ts';
@@ -9,7 +10,6 @@ import { isUtf8 } from '../../otlp/utf8.ts';
 import { FIXED64, VARINT } from '../../otlp/wire.ts';
 import { Writer } from '../../otlp/writer.ts';
 import { BODY, nameAt, type Role, TIME } from './names.ts';
-import { ValueWriter } from './values.ts';
 
 const RESOURCE_LOGS = 1;
 const SCOPE_LOGS = 2;

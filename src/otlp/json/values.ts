@@ -1,10 +1,11 @@
 /** From JSON values to OTLP values in one pass, with no objects in between. */
-import { NumberReader } from '../../otlp/json/numbers.ts';
-import { ARRAY, type JsonReader, OBJECT, STRING } from '../../otlp/json/reader.ts';
-import { KeySet } from '../../otlp/key-set.ts';
-import { MAX_DEPTH, TOO_DEEP } from '../../otlp/limits.ts';
-import { FIXED64, readVarint, skipVarint, VARINT } from '../../otlp/wire.ts';
-import type { Writer } from '../../otlp/writer.ts';
+
+import { KeySet } from '../key-set.ts';
+import { MAX_DEPTH, TOO_DEEP, TooLarge } from '../limits.ts';
+import { FIXED64, readVarint, skipVarint, VARINT } from '../wire.ts';
+import type { Writer } from '../writer.ts';
+import { NumberReader } from './numbers.ts';
+import { ARRAY, type JsonReader, OBJECT, STRING } from './reader.ts';
 
 const ANY = { string: 1, bool: 2, int: 3, double: 4, array: 5, kvlist: 6 } as const;
 const KEY = 1;
@@ -27,12 +28,21 @@ export class ValueWriter {
   clean = true;
   readonly keys = new KeySet();
   private readonly numbers: NumberReader;
+  private count = 0;
 
   constructor(
     private readonly json: JsonReader,
     private readonly out: Writer,
+    private readonly maxValues = Number.POSITIVE_INFINITY,
   ) {
     this.numbers = new NumberReader(json);
+  }
+
+  /** Starts afresh on another document, also after a failure. */
+  reset(): void {
+    this.clean = true;
+    this.count = 0;
+    this.keys.reset();
   }
 
   /** Opens a `KeyValue` and writes the next member's name into it. `endMember` takes the mark that it returns. */
@@ -61,6 +71,7 @@ export class ValueWriter {
   value(field: number, depth: number): void {
     const { json, out } = this;
     if (depth > MAX_DEPTH) throw json.malformed(TOO_DEEP);
+    if (this.count++ > this.maxValues) throw new TooLarge(`more than ${this.maxValues} values in one JSON body`);
     const mark = out.begin(field);
     const first = json.peek();
     if (first === STRING) this.string(ANY.string);
