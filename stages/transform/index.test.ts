@@ -100,6 +100,11 @@ test('ids are taken as hexadecimal text, and times as timestamps or RFC 3339 tex
   ]);
 });
 
+test('a day that no calendar has is not a time', () => {
+  const steps = [{ rename: 'attributes.at', to: 'time_unix_nano' }];
+  expect(() => run(steps, logs([log('', { at: '2026-02-30T00:00:00Z' })]))).toThrow(ExpressionError);
+});
+
 test('an attribute named __proto__ is just an attribute', () => {
   const steps = [
     { set: 'attributes.__proto__', value: "'x'" },

@@ -1,6 +1,7 @@
 /** What a step names, such as `attributes.http.route` or `severity_text`, and how that is read and written. */
 import { Buffer } from 'node:buffer';
 import { fail } from '../../src/cel/error.ts';
+import { nanosOf, parseTimestamp } from '../../src/cel/time.ts';
 import { type Draft, scalarOf, type Value } from '../../src/otlp/edit/draft.ts';
 import { misfit } from '../../src/otlp/edit/lossless.ts';
 import type { Part } from '../../src/otlp/edit/records.ts';
@@ -61,14 +62,6 @@ function typesOf(field: schema.Field): string[] {
 
 const nounFor = (value: AnyValue): string => Object.keys(value)[0]?.replace('_', ' ') ?? 'value';
 
-const RFC_3339 = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d)$/;
-
-function nanosecondsOf(text: string): bigint | undefined {
-  const [, seconds, fraction = '', zone] = RFC_3339.exec(text) ?? [];
-  const ms = Date.parse(seconds + zone);
-  return Number.isNaN(ms) ? undefined : BigInt(ms) * 1_000_000n + BigInt(fraction.padEnd(9, '0'));
-}
-
 /** Ids may be hexadecimal text, and times RFC 3339 text, because that is how a parsed body has them. */
 function convert(field: schema.Field, { string_value: text, int_value: int, bytes_value: bytes }: AnyValue): unknown {
   if (field.kind === 'string') return text;
@@ -76,7 +69,7 @@ function convert(field: schema.Field, { string_value: text, int_value: int, byte
     return text !== undefined && /^(?:[\da-f]{2}){0,32}$/i.test(text) ? Buffer.from(text, 'hex') : bytes;
   }
   if (field.kind !== 'fixed64') return int === undefined ? undefined : Number(int);
-  return text === undefined ? int : nanosecondsOf(text);
+  return text === undefined ? int : nanosOf(parseTimestamp(text));
 }
 
 function asValue(held: unknown): Value | undefined {
