@@ -1,4 +1,5 @@
 /** For sinks that write one self-contained document per record, and so repeat its resource and scope each time. */
+import { Buffer } from 'node:buffer';
 import type { Cursor } from '../otlp/cursor.ts';
 import type { Item, Resource, Scope } from '../otlp/model.ts';
 import { items } from '../otlp/objects.ts';
@@ -50,19 +51,60 @@ export async function deliverDocuments(
   return deliver(destination, sort(fitting), call);
 }
 
-/** One text per record, made as it is asked for. `shared` is worked out once for neighbours in one scope. */
-export function* documents(
-  payload: Payload,
-  shared: (resource: Resource, scope: Scope) => string,
-  document: (item: Item, shared: string) => string,
-): Generator<string> {
-  let scope: Scope | undefined;
-  let text = '';
+/** A text in three parts. Neighbours share the last two, which are copied only into a request's body. */
+export interface Document {
+  readonly own: string;
+  readonly resource: Uint8Array;
+  readonly scope: Uint8Array;
+  /** Of all three. */
+  readonly bytes: number;
+}
+
+/** What each part of a document says. */
+export interface Layout {
+  own(item: Item): string;
+  resource(resource: Resource): string;
+  scope(scope: Scope): string;
+}
+
+const encoder = new TextEncoder();
+
+function encodedOnce<T>(text: (part: T) => string): (part: T) => Uint8Array {
+  let last: { part: T; bytes: Uint8Array } | undefined;
+  return (part) => {
+    if (!last || last.part !== part) last = { part, bytes: encoder.encode(text(part)) };
+    return last.bytes;
+  };
+}
+
+/** One document per record, made as it is asked for. */
+export function* documents(payload: Payload, layout: Layout): Generator<Document> {
+  const resourceOf = encodedOnce(layout.resource);
+  const scopeOf = encodedOnce(layout.scope);
   for (const item of items(payload)) {
-    if (item.scope !== scope) {
-      scope = item.scope;
-      text = shared(item.resource, scope);
-    }
-    yield document(item, text);
+    const own = layout.own(item);
+    const resource = resourceOf(item.resource);
+    const scope = scopeOf(item.scope);
+    yield { own, resource, scope, bytes: Buffer.byteLength(own) + resource.length + scope.length };
   }
+}
+
+/** What goes around and between the documents of a body: one ASCII character each, or nothing to open it. */
+export type Framing = readonly [open: string, between: string, close: string];
+
+export const LINES: Framing = ['', '\n', '\n'];
+
+/** The body of one or more documents, written straight into a buffer of its exact size. */
+export function bodyOf(held: readonly Document[], [open, between, close]: Framing): Uint8Array {
+  const body = Buffer.alloc(held.reduce((total, { bytes }) => total + bytes + 1, open.length));
+  let at = body.write(open);
+  for (const { own, resource, scope } of held) {
+    at += body.write(own, at);
+    body.set(resource, at);
+    body.set(scope, at + resource.length);
+    at += resource.length + scope.length;
+    body[at++] = between.charCodeAt(0);
+  }
+  body[at - 1] = close.charCodeAt(0);
+  return body;
 }

@@ -54,16 +54,16 @@ export interface BodyLimits {
 }
 
 /** Gathers one text per record into parcels. Only the texts of one parcel are held at a time. */
-export function* packTexts(
-  texts: Iterable<string>,
+export function* packTexts<T extends string | { readonly bytes: number }>(
+  texts: Iterable<T>,
   { maxBytes, maxRecordBytes = maxBytes, maxRecords = Number.POSITIVE_INFINITY }: BodyLimits,
-  request: (texts: string[]) => HttpRequest,
+  request: (texts: T[]) => HttpRequest,
 ): Generator<Parcel> {
   const largest = Math.min(maxRecordBytes, maxBytes - 2);
-  let held: string[] = [];
+  let held: T[] = [];
   let total = 1;
   for (const text of texts) {
-    const bytes = text.length > largest ? text.length : Buffer.byteLength(text);
+    const bytes = typeof text === 'string' ? Buffer.byteLength(text) : text.bytes;
     if (held.length > 0 && (bytes > largest || total + bytes + 1 > maxBytes || held.length === maxRecords)) {
       yield { count: held.length, request: request(held) };
       held = [];

@@ -11,7 +11,7 @@ import type {
   Span,
 } from '../../otlp/model.ts';
 import type { Payload } from '../../otlp/payload.ts';
-import { documents } from '../documents.ts';
+import { type Document, documents } from '../documents.ts';
 import {
   attributesJson,
   countJson,
@@ -29,22 +29,25 @@ import {
 
 type Members = Record<string, Json>;
 
-export const flatObjects = (payload: Payload): Iterable<string> => documents(payload, surroundings, flatObject);
+export const flatObjects = (payload: Payload): Iterable<Document> =>
+  documents(payload, { own: opening, resource: resourceMembers, scope: closing });
 
 const member = (name: string, { value }: KeyValue): string => `,${JSON.stringify(name)}:${valueJson(value)}`;
 
-function surroundings(resource: Resource, scope: Scope): string {
-  return [
-    ...resource.attributes.map((attribute) => member(`resource.${attribute.key}`, attribute)),
-    membersJson({ 'scope.name': textJson(scope.name), 'scope.version': textJson(scope.version) }),
-    ...scope.attributes.map((attribute) => member(`scope.attributes.${attribute.key}`, attribute)),
-  ].join('');
+const prefixed = (prefix: string, attributes: readonly KeyValue[]): string =>
+  attributes.map((attribute) => member(prefix + attribute.key, attribute)).join('');
+
+const resourceMembers = ({ attributes }: Resource): string => prefixed('resource.', attributes);
+
+function closing({ name, version, attributes }: Scope): string {
+  const own = membersJson({ 'scope.name': textJson(name), 'scope.version': textJson(version) });
+  return `${own}${prefixed('scope.attributes.', attributes)}}`;
 }
 
 /** An attribute that could be taken for anything else goes under `attributes.`, so no name occurs twice or is forged. */
 const CLAIMED = /^(?:signal$|resource\.|scope\.|attributes\.)/;
 
-function flatObject(item: Item, shared: string): string {
+function opening(item: Item): string {
   const [own, { attributes }] =
     item.signal === 'logs'
       ? [logMembers(item.record), item.record]
@@ -56,7 +59,7 @@ function flatObject(item: Item, shared: string): string {
     const { key } = attribute;
     json += member(Object.hasOwn(own, key) || CLAIMED.test(key) ? `attributes.${key}` : key, attribute);
   }
-  return `${json}${shared}}`;
+  return json;
 }
 
 const logMembers = (record: LogRecord): Members => ({

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { sink } from '../../pipeline/component.ts';
 import { httpUrl } from '../../pipeline/fields.ts';
-import { deliverDocuments, maxRequestBytesField } from '../documents.ts';
+import { bodyOf, deliverDocuments, LINES, maxRequestBytesField } from '../documents.ts';
 import type { HttpDestination } from '../http-delivery.ts';
 import { compressionField, headersField, packTexts, requestsTo, timeoutField } from '../http-request.ts';
 import { flatObjects } from './flat-object.ts';
@@ -16,21 +16,21 @@ const spec = z.strictObject({
 });
 
 const FORMATS = {
-  ndjson: { contentType: 'application/x-ndjson', join: (objects: string[]) => `${objects.join('\n')}\n` },
-  json: { contentType: 'application/json', join: (objects: string[]) => `[${objects.join(',')}]` },
-};
+  ndjson: { contentType: 'application/x-ndjson', framing: LINES },
+  json: { contentType: 'application/json', framing: ['[', ',', ']'] },
+} as const;
 
 export default sink({
   summary: 'Posts each record as one flat JSON object.',
   spec,
   traits: ({ url }) => ({ addresses: [url] }),
   create(spec) {
-    const { contentType, join } = FORMATS[spec.format];
+    const { contentType, framing } = FORMATS[spec.format];
     const request = requestsTo(spec.url, { ...spec, contentType });
     const maxBytes = spec.max_request_bytes;
     const destination: HttpDestination = {
       timeoutMs: spec.timeout,
-      pack: (payload) => packTexts(flatObjects(payload), { maxBytes }, (objects) => request(join(objects))),
+      pack: (payload) => packTexts(flatObjects(payload), { maxBytes }, (objects) => request(bodyOf(objects, framing))),
     };
     return { send: (event, call) => deliverDocuments(destination, maxBytes, event, call) };
   },

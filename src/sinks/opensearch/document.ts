@@ -12,7 +12,7 @@ import type {
   Span,
 } from '../../otlp/model.ts';
 import type { Payload } from '../../otlp/payload.ts';
-import { documents } from '../documents.ts';
+import { type Document, documents } from '../documents.ts';
 import {
   attributesJson,
   countJson,
@@ -32,14 +32,11 @@ import {
 type Members = Record<string, Json>;
 
 /** Per record, an action line and a document line. `create` is the one action that a data stream takes too. */
-export function bulkItems(payload: Payload, index: string): Iterable<string> {
+export function bulkItems(payload: Payload, index: string): Iterable<Document> {
   const action = JSON.stringify({ create: { _index: index } });
   const now = BigInt(Date.now()) * 1_000_000n;
-  return documents(
-    payload,
-    surroundings,
-    (item, shared) => `${action}\n{${membersJson(membersOf(item, now)).slice(1)}${shared}}`,
-  );
+  const own = (item: Item): string => `${action}\n{${membersJson(membersOf(item, now)).slice(1)}`;
+  return documents(payload, { own, resource: resourceMembers, scope: closing });
 }
 
 /** For fields that the schema maps as text: a number or an object there would be refused, or fix another mapping. */
@@ -48,16 +45,20 @@ function stringJson(value?: AnyValue): string {
   return json.startsWith('"') || json === 'null' ? json : JSON.stringify(json);
 }
 
-const surroundings = (resource: Resource, scope: Scope): string =>
+const resourceMembers = (resource: Resource): string =>
   membersJson({
     serviceName: textJson(serviceOf(resource)),
     resource: attributesJson(resource.attributes, stringJson),
-    instrumentationScope: objectJson({
-      name: textJson(scope.name),
-      version: textJson(scope.version),
-      attributes: attributesJson(scope.attributes),
-    }),
   });
+
+function closing({ name, version, attributes }: Scope): string {
+  const scope = objectJson({
+    name: textJson(name),
+    version: textJson(version),
+    attributes: attributesJson(attributes),
+  });
+  return `,"instrumentationScope":${scope}}`;
+}
 
 /** Every document has `@timestamp`, which a data stream demands; `now` stands in where the record has no time. */
 function membersOf(item: Item, now: bigint): Members {

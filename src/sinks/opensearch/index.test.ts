@@ -5,6 +5,7 @@ import { startBackend } from '../../../test/support/backend.ts';
 import { bodiesIn, logEvent, openSink, problemsOf } from '../../../test/support/open-sink.ts';
 import { payloadOf } from '../../../test/support/oracle.ts';
 import { log, logs } from '../../../test/support/telemetry.ts';
+import { bodyOf, LINES } from '../documents.ts';
 import { bulkItems } from './document.ts';
 import opensearch from './index.ts';
 import { indexName } from './index-name.ts';
@@ -44,7 +45,12 @@ it('lets no record break a bulk line or choose an index', () => {
   fc.assert(
     fc.property(anyData, ({ signal, data }) => {
       const payload = payloadOf(signal, data);
-      const items = [...bulkItems(payload, 'app')].map((item) => item.split('\n').map((line) => JSON.parse(line)));
+      const items = Array.from(bulkItems(payload, 'app'), (item) =>
+        String(bodyOf([item], LINES))
+          .slice(0, -1)
+          .split('\n')
+          .map((line) => JSON.parse(line)),
+      );
       const item = [{ create: { _index: 'app' } }, expect.objectContaining({ '@timestamp': expect.any(String) })];
       expect(items).toEqual(Array(payload.count).fill(item));
     }),

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { sink } from '../../pipeline/component.ts';
 import { httpUrl, invalid, oneOrMany } from '../../pipeline/fields.ts';
 import { awsFields, awsSigner, sessionHeader } from '../aws-signature.ts';
-import { deliverDocuments, maxRequestBytesField } from '../documents.ts';
+import { bodyOf, deliverDocuments, LINES, maxRequestBytesField } from '../documents.ts';
 import { exchange, type HttpDestination, type HttpRequest } from '../http-delivery.ts';
 import {
   basicAuthorization,
@@ -72,7 +72,7 @@ export default sink({
         packTexts(
           bulkItems(payload, indexName(spec.index, payload.signal, new Date())),
           { maxBytes, maxRecords: MAX_ITEMS },
-          (items) => request(`${items.join('\n')}\n`),
+          (items) => request(bodyOf(items, LINES)),
         ),
       exchange: failingOver(hosts, aws && awsSigner(aws.service, aws)),
       accepted: (answer, records, call) => readBulkAnswer(answer, records, call, complain),
