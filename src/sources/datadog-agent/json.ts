@@ -1,6 +1,6 @@
 /** A JSON body, read one record at a time so that the whole of it is never held as objects. */
-import { ARRAY, JsonReader, OBJECT, STRING, utf8Text } from '../../otlp/json/reader.ts';
-import { MAX_DEPTH, TOO_DEEP } from '../../otlp/limits.ts';
+import { ARRAY, type Bracket, JsonReader, OBJECT, STRING, utf8Text } from '../../otlp/json/reader.ts';
+import { MAX_DEPTH, MAX_RECORDS, TOO_DEEP, TooLarge } from '../../otlp/limits.ts';
 import { readString } from '../../otlp/wire.ts';
 import { Writer } from '../../otlp/writer.ts';
 import { type Output, Unreadable } from './output.ts';
@@ -12,8 +12,12 @@ export type JsonObject = Map<string, Json>;
 const INTEGER = /^-?\d+$/;
 const MAX_INTEGER_LENGTH = 20;
 
+/** Time goes with the number of values, and a body of tiny ones holds ten million. */
+const MAX_BODY_VALUES = 8 * MAX_RECORDS;
+
 export class JsonRecords extends JsonReader {
   private readonly scratch = new Writer();
+  private values = 0;
 
   constructor(
     body: Uint8Array,
@@ -45,6 +49,12 @@ export class JsonRecords extends JsonReader {
     scratch.length = 0;
     this.copyString(scratch);
     return readString(scratch.bytes, 0, scratch.length);
+  }
+
+  /** Every member and element ends here, also one that is skipped. */
+  override next(bracket: Bracket): boolean {
+    if (++this.values > MAX_BODY_VALUES) throw new TooLarge(`more than ${MAX_BODY_VALUES} JSON values in one request`);
+    return super.next(bracket);
   }
 
   override finish(): void {

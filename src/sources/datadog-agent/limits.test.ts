@@ -32,6 +32,11 @@ describe('limits', () => {
     );
   });
 
+  test('millions of tiny JSON values are too large, however they are spread over records', () => {
+    const log = `{"a":[${'0,'.repeat(60_000)}0]}`;
+    expect(() => receive(LOGS, `[${Array(35).fill(log)}]`)).toThrow(/more than 2000000 JSON values/);
+  });
+
   const json = (data) => new TextEncoder().encode(JSON.stringify(data));
   const edits = fc.array(fc.tuple(fc.nat(), fc.nat(2), fc.uint8Array({ maxLength: 2 })), {
     minLength: 1,
