@@ -95,6 +95,12 @@ export class Ledger {
     return this.requests[client][request].arrivals.has(sink);
   }
 
+  /** Whether an acknowledged request has yet to reach this sink. */
+  awaits(sink: string): boolean {
+    const missing = ({ ending, arrivals }: Request) => ending === 'acknowledged' && !arrivals.has(sink);
+    return this.requests.some((requests, client) => sinksOf(client, 0).includes(sink) && requests.some(missing));
+  }
+
   /** Gives every record its one fate. Call it once, when nothing more can arrive. */
   balance() {
     const totals = { sent: 0, delivered: 0, dropped: 0, rejected: 0, refused: 0 };

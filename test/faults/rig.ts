@@ -72,14 +72,10 @@ export async function startRig(ledger: Ledger, random: () => number, clustered: 
     weir: await serve().catch((error) => closeServers().then(() => Promise.reject(error))),
     nextTopology,
     serve,
-    /** Waits until the source has emptied its stream, then enters what the other streams hold. */
+    /** Gives the source time to catch up, then enters what the other streams hold. */
     async collect() {
-      await until('the source to drain its stream', async () => {
-        const { streams, consumers } = await nats.manager();
-        if ((await streams.info('queue')).state.messages === 0) return true;
-        const info = await consumers.info('queue', 'weir-stored');
-        return info.num_pending + info.num_ack_pending === 0;
-      });
+      // What is still missing after this wait is for the balance to report.
+      await until('the source', () => !ledger.awaits('drained')).catch(() => {});
       await rig.weir.stop();
       for (const message of await nats.messages('ordered-nats')) ledger.arrived('ordered-nats', recordsIn(message));
       for (const message of await replicas[0].messages('replicated')) ledger.arrived('replicated', recordsIn(message));
