@@ -27,14 +27,21 @@ export function readExportAnswer(
   if (/^\s*<(!doctype html|html)/i.test(String.fromCharCode(...answer.body.subarray(0, 64)))) {
     return retry('the destination does not speak OTLP', { detail: 'it answered with a web page (check the address)' });
   }
-  const json = jsonOf(answer);
-  const { rejected, message } = json === undefined ? fromProtobuf(answer.body) : fromJson(json);
+  const { rejected, message } = partialSuccessOf(answer);
   const words = excerpt(message, answer.request);
   if (rejected >= 1) {
     const why = words ? `the destination rejected records: ${words}` : 'the destination rejected records';
     call.leaveOut('rejected_by_destination', Math.min(Math.floor(rejected), records.count), why);
   } else if (words) call.warn(`the destination warns: ${words}`);
   return undefined;
+}
+
+function partialSuccessOf(answer: Answer): PartialSuccess {
+  const json = jsonOf(answer);
+  if (json !== undefined) return fromJson(json);
+  // JSON whose message is so long that the answer was cut off still tells its count.
+  const [, count] = /^\s*\{.*?"rejected\w+"\s*:\s*"?(\d+)/s.exec(new TextDecoder().decode(answer.body)) ?? [];
+  return count ? { rejected: Number(count), message: '' } : fromProtobuf(answer.body);
 }
 
 /** The status has said that the data was accepted, so a body such as `accepted` is no failure. */

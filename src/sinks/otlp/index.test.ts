@@ -81,6 +81,13 @@ describe('an answer of success', () => {
     });
   });
 
+  it.each([
+    ['protobuf', partial(2, 'x'.repeat(100_000))],
+    ['JSON', { partialSuccess: { rejectedLogRecords: '2', errorMessage: 'x'.repeat(100_000) } }],
+  ])('has its rejections counted from %s that is too long to read whole', async (_, body) => {
+    expect((await answered(body)).leftOut).toEqual({ rejected_by_destination: 2 });
+  });
+
   it('cannot reject more records than were sent', async () => {
     expect((await answered(partial(99, ''))).leftOut).toEqual({ rejected_by_destination: 3 });
   });
