@@ -2,7 +2,7 @@
 
 import { KeySet } from '../key-set.ts';
 import { MAX_DEPTH, TOO_DEEP, TooLarge } from '../limits.ts';
-import { FIXED64, readVarint, skipVarint, VARINT } from '../wire.ts';
+import { FIXED64, readString, readVarint, skipVarint, VARINT } from '../wire.ts';
 import type { Writer } from '../writer.ts';
 import { NumberReader } from './numbers.ts';
 import { ARRAY, type JsonReader, OBJECT, STRING } from './reader.ts';
@@ -113,8 +113,9 @@ export class ValueWriter {
     for (; at < end && bytes[at] >= ZERO && bytes[at] <= ZERO + 9; at++) value = value * 10 + bytes[at] - ZERO;
     if (at === json.at || at === end || at - json.at > SHORT_DIGITS) return false;
     if (bytes[at] === POINT || (bytes[at] | LOWER_CASE) === LETTER_E) {
-      this.numbers.double();
-      out.tag(ANY.double, FIXED64).double(this.numbers.value);
+      const start = json.at;
+      const read = this.numbers.double();
+      out.tag(ANY.double, FIXED64).double(read ? this.numbers.value : Number(readString(bytes, start, json.at)));
     } else {
       json.at = at;
       out.tag(ANY.int, VARINT).varint(value);

@@ -212,3 +212,7 @@ describe('for any input', () => {
 it.each(['[INFO] starting', '[2026-03-01 12:00:00] starting'])('a first line %j costs NDJSON only itself', (line) => {
   expect(read(`${line}\n{"message":"a"}\n`)).toMatchObject({ bodies: ['a'], unreadable: 1 });
 });
+
+it('a number keeps its value however many digits it has', () => {
+  expect(one(`{"a":1.5${'0'.repeat(2000)}}`).attributes).toEqual({ a: 1.5 });
+});
