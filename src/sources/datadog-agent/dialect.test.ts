@@ -258,3 +258,7 @@ describe('statuses', () => {
     expect([400, 413, 415, 422].map((status) => answer(LOGS, status))).toEqual([400, 413, 400, 400]);
   });
 });
+
+test('a body on the path of sketches that holds none is warned about', () => {
+  expect(receive(SKETCHES, Uint8Array.of(0x7a, 1, 0)).warnings).toEqual([expect.stringContaining('unknown fields')]);
+});

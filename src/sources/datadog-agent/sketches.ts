@@ -2,6 +2,7 @@
 import { SKETCH, SKETCH_PAYLOAD, SKETCH_POINT } from '../../datadog/fields.ts';
 import { DELTA } from '../../datadog/names.ts';
 import { log2OfKey, MAX_KEY } from '../../datadog/sketch.ts';
+import { ONLY_UNKNOWN_FIELDS } from '../../otlp/protobuf.ts';
 import { Message } from './message.ts';
 import { enterMetric, nanosOf, readOrigin } from './metrics.ts';
 import { listOf, type Output, Unreadable } from './output.ts';
@@ -13,7 +14,9 @@ const FINEST_SCALE = 6;
 const MAX_BUCKETS = 2048;
 
 export function readSketches(body: Uint8Array, output: Output): void {
-  Message.of(body, output).records(SKETCH_PAYLOAD.sketches, (sketch) => readSketch(sketch, output), SKETCH.points);
+  const payload = Message.of(body, output);
+  if (!payload.has(SKETCH_PAYLOAD.sketches)) output.findings.warn(ONLY_UNKNOWN_FIELDS);
+  payload.records(SKETCH_PAYLOAD.sketches, (sketch) => readSketch(sketch, output), SKETCH.points);
 }
 
 function readSketch(sketch: Message, output: Output): void {
