@@ -30,6 +30,9 @@ const COLD_CHECK_MS = 5000;
 
 const KEPT_TOPOLOGIES = 4;
 
+/** A gradual deploy serves two at once. */
+const KEPT_ENVIRONMENTS = 2;
+
 export class InForce {
   #edge: { pipeline: Pipeline; listen: Listener } | undefined;
 
@@ -181,9 +184,19 @@ export class Isolate {
   }
 }
 
-let isolate: Isolate | undefined;
+const byVariables = new Map<string, Isolate>();
+let last: { readonly env: WeirEnv; readonly isolate: Isolate } | undefined;
 
+/**
+ * Cloudflare may keep an isolate when only secrets or bindings change, and what was made from the old ones must not
+ * serve the new. The same ones can come as another object, so their values decide.
+ */
 export function isolateOf(env: WeirEnv): Isolate {
-  isolate ??= new Isolate(env);
-  return isolate;
+  if (env === last?.env) return last.isolate;
+  const variables = JSON.stringify(
+    Object.entries(env).map(([name, value]) => (Object(value) === value ? name : [name, value])),
+  );
+  last = { env, isolate: byVariables.get(variables) ?? new Isolate(env) };
+  touch(byVariables, variables, last.isolate, KEPT_ENVIRONMENTS);
+  return last.isolate;
 }
