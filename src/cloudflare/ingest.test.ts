@@ -1,7 +1,7 @@
 /** What only the platform can cause: here the control plane, the bindings and the connection are stand-ins. */
 import { expect, test, vi } from 'vitest';
 import { topologyText } from '../../test/support/client.ts';
-import { useFakeClock } from '../../test/support/fake-clock.ts';
+import { pass, useFakeClock } from '../../test/support/fake-clock.ts';
 import { createWorker } from '../create-worker.ts';
 import { wait } from '../pipeline/wait.ts';
 
@@ -34,4 +34,40 @@ test('a secret that changes under a running isolate is in force for the next req
 test('the same variables in another object share what the isolate keeps', async () => {
   const env = envOf({ rate_limit: { requests: 1, window: '1h' } }, { CASE: 'copied' });
   expect([(await post(env)).status, (await post({ ...env })).status]).toEqual([200, 429]);
+});
+
+/**
+ * Sends a whole body and closes at once. As in workerd, what has not been read by then is lost, and
+ * only what `waitUntil` holds goes on.
+ */
+async function beacon(env) {
+  const client = new AbortController();
+  const body = new ReadableStream(
+    {
+      pull(controller) {
+        client.signal.throwIfAborted();
+        controller.enqueue(new TextEncoder().encode(BODY));
+        controller.close();
+      },
+    },
+    { highWaterMark: 0 },
+  );
+  const kept = [];
+  post(env, { body, duplex: 'half', signal: client.signal }, (work) => kept.push(work));
+  await pass();
+  client.abort();
+  const keptAtClose = kept.at(-1);
+  await pass(100);
+  return (await keptAtClose)?.status;
+}
+
+test('a page that closes while the isolate asks for the topology is still delivered', async () => {
+  expect(await beacon(envOf({ on_disconnect: 'deliver' }, { CASE: 'idle' }, 100))).toBe(200);
+});
+
+test("so is one that closes while the platform's rate limiter is asked", async () => {
+  const LIMIT = { limit: async () => ({ success: await wait(100) }) };
+  const env = envOf({ on_disconnect: 'deliver', rate_limit: { binding: 'LIMIT' } }, { LIMIT });
+  await worker.fetch(new Request('http://weir/healthz'), env, { waitUntil: () => {} });
+  expect(await beacon(env)).toBe(200);
 });

@@ -1,3 +1,4 @@
+import { readAhead } from '../endpoint/body.ts';
 import { corsHeaders } from '../endpoint/cors.ts';
 import type { WaitUntil } from '../pipeline/component.ts';
 import { wait } from '../pipeline/wait.ts';
@@ -26,11 +27,17 @@ export async function ingest(
   const isolate = isolateOf(env);
   const waitUntil: WaitUntil = (work) => context.waitUntil(work);
   isolate.region ??= (request as { cf?: { continent?: string } }).cf?.continent ?? '';
-  let inForce = isolate.fresh(waitUntil);
+  const inForce = isolate.fresh(waitUntil);
   inFlight++;
   try {
-    inForce ??= await isolate.check(waitUntil);
-    return inForce ? await inForce.edge.listen(request, path, waitUntil) : unavailable(request);
+    if (inForce) return await inForce.edge.listen(request, path, waitUntil);
+    // A page that closes during the check would take with it the request, and a body that nobody has read.
+    const kept = readAhead(request);
+    const response = isolate
+      .check(waitUntil)
+      .then((checked) => checked?.edge.listen(kept, path, waitUntil) ?? unavailable(request));
+    waitUntil(response);
+    return await response;
   } finally {
     inFlight--;
     isolate.reportSoon(waitUntil);

@@ -8,13 +8,13 @@ import { messageOf } from '../pipeline/outcome.ts';
 import { shorten } from '../pipeline/text.ts';
 import { Withdrawal } from '../pipeline/withdrawal.ts';
 import { type AddressOf, addressReader } from './address.ts';
-import { overloaded, readBody } from './body.ts';
+import { overloaded, readAhead, readBody } from './body.ts';
 import { Client } from './client.ts';
 import { corsHeaders, preflightHeaders } from './cors.ts';
 import { type Dialect, type Exchange, Refusal, type Reply, type Route } from './dialect.ts';
 import { type Guard, guard, type Key } from './guard.ts';
 import { encodingOf, inflater, isGzip } from './inflate.ts';
-import type { EndpointSpec } from './spec.ts';
+import { bindingsOf, type EndpointSpec } from './spec.ts';
 
 const POST = ['POST'];
 
@@ -25,6 +25,8 @@ export class Endpoint<R extends Route> {
   private readonly routes: ReadonlyMap<string, R>;
   private readonly guard: Guard | undefined;
   private readonly addressOf: AddressOf;
+  /** A client can go while the platform's limiter is being asked, and its unread body goes with it. */
+  private readonly readsAhead: boolean;
 
   constructor(
     private readonly dialect: Dialect<R>,
@@ -34,12 +36,16 @@ export class Endpoint<R extends Route> {
     this.routes = new Map(Object.entries(dialect.routes).map(([path, route]) => [spec.path + path, route]));
     this.guard = guard(spec, context, dialect);
     this.addressOf = addressReader(context);
+    this.readsAhead = spec.on_disconnect === 'deliver' && bindingsOf(spec).length > 0;
   }
 
   /** The runtime would stop a request whose client has gone, wherever it is, with its records uncounted. */
   readonly handle: Handler = (request, path, waitUntil, known) => {
     const withdrawal = this.spec.on_disconnect === 'withdraw' ? new Withdrawal() : undefined;
-    const response = this.respond(request, path, known, { waitUntil, signal: withdrawal });
+    const response = this.respond(this.readsAhead ? readAhead(request) : request, path, known, {
+      waitUntil,
+      signal: withdrawal,
+    });
     const gone = (): void => {
       waitUntil(response);
       withdrawal?.abort();

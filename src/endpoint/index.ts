@@ -1,7 +1,7 @@
 import type { PushSourceType } from '../pipeline/component.ts';
 import type { Dialect, Route } from './dialect.ts';
 import { Endpoint } from './endpoint.ts';
-import { type EndpointSpec, endpointSpec } from './spec.ts';
+import { bindingsOf, type EndpointSpec, endpointSpec } from './spec.ts';
 
 /** A source that speaks `dialect` over HTTP, behind the keys, CORS rules and limits that all such sources share. */
 export function endpointSource<R extends Route>(dialect: Dialect<R>): PushSourceType<EndpointSpec> {
@@ -9,9 +9,7 @@ export function endpointSource<R extends Route>(dialect: Dialect<R>): PushSource
     kind: 'push',
     summary: dialect.summary,
     spec: endpointSpec(dialect.defaultPath),
-    traits: ({ rate_limit, keys = [] }) => ({
-      bindings: [...rate_limit, ...keys.flatMap((key) => key.rate_limit)].flatMap(({ binding }) => binding ?? []),
-    }),
+    traits: (spec) => ({ bindings: bindingsOf(spec) }),
     listens: ({ path, delivery_timeout, keys }) => ({
       paths: Object.keys(dialect.routes).map((route) => path + route),
       timeoutMs: delivery_timeout,

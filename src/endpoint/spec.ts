@@ -78,7 +78,9 @@ export const endpointSpec = (defaultPath: string) =>
         })
         .optional()
         .describe('The web pages that may send. A request from any other origin is refused.'),
-      rate_limit: oneOrMany(limit('ip')).default([]).describe('One limit or a list, applied before the body is read.'),
+      rate_limit: oneOrMany(limit('ip'))
+        .default([])
+        .describe('One limit or a list, applied before the body is decoded.'),
     })
     .superRefine(({ keys = [], rate_limit }, context) => {
       // A field that is at fault is still as it was written.
@@ -94,3 +96,6 @@ export const endpointSpec = (defaultPath: string) =>
 export type EndpointSpec = z.output<ReturnType<typeof endpointSpec>>;
 export type KeySpec = z.output<typeof key>;
 export type LimitSpec = KeySpec['rate_limit'][number];
+
+export const bindingsOf = ({ rate_limit, keys = [] }: EndpointSpec): string[] =>
+  [...rate_limit, ...keys.flatMap((key) => key.rate_limit)].flatMap(({ binding }) => binding ?? []);
