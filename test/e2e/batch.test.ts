@@ -1,4 +1,5 @@
 /** Batches and partitions in real Durable Objects. */
+import { connect } from 'node:net';
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
 import { recordsOf, startBackend } from '../support/backend.ts';
 import { encode } from '../support/oracle.ts';
@@ -98,6 +99,17 @@ test('with on_disconnect: deliver, its records go out all the same', async () =>
   await Promise.all(gone);
   expect((await send('deliver', 'c')).status).toBe(200);
   expect(arrived().sort()).toEqual(['a', 'b', 'c']);
+});
+
+test('so do those of pages that close as soon as they have sent', async () => {
+  for (const n of numbers(30)) {
+    const body = encode('logs', logs([log(n, { padding: 'x'.repeat(n * 2000) })]));
+    const head = `POST /deliver/v1/logs HTTP/1.1\r\nhost: weir\r\ncontent-length: ${body.length}\r\n\r\n`;
+    const page = connect(Number(new URL(weir.url).port), '127.0.0.1');
+    await new Promise((resolve) => page.write(Buffer.concat([Buffer.from(head), body]), resolve));
+    page.destroy();
+  }
+  await eventually(() => expect(arrived().sort()).toEqual(numbers(30).sort()));
 });
 
 test('a batch that is being sent is awaited past the delivery_timeout', async () => {

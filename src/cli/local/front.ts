@@ -4,6 +4,7 @@
  */
 import {
   Agent,
+  type ClientRequest,
   type ClientRequestArgs,
   createServer,
   type IncomingMessage,
@@ -110,10 +111,12 @@ export class Front {
       response.on('error', () => outgoing.destroy()).pipe(outgoing);
     });
     upstream.on('error', () => answered || refuse(incoming, outgoing, 'the Worker did not answer'));
-    outgoing.on('close', () => {
+    outgoing.on('close', async () => {
       if (!outgoing.writableFinished || !upstream.writableEnded) {
+        incoming.unpipe(upstream);
+        if (incoming.complete && !answered && !upstream.destroyed) await handOver(incoming, upstream, port);
         // A client that is still sending reads its answer only when it is done.
-        incoming.unpipe(upstream).resume();
+        incoming.resume();
         if (upstream.socket && !upstream.socket.connecting && !upstream.destroyed) upstream.socket.resetAndDestroy();
         else upstream.destroy();
       }
@@ -121,6 +124,21 @@ export class Front {
     });
     incoming.pipe(upstream);
   }
+}
+
+/**
+ * A reset discards what workerd has not read, and a closing page leaves as soon as it has sent. workerd has one
+ * thread, so by the time that it answers a later request, it has read this one.
+ */
+async function handOver(incoming: IncomingMessage, upstream: ClientRequest, port: number): Promise<void> {
+  if (!upstream.writableEnded) upstream.end(incoming.read() ?? undefined);
+  if (!upstream.writableFinished)
+    await new Promise((resolve) => upstream.once('finish', resolve).once('close', resolve));
+  await new Promise((resolve) =>
+    request({ host: '127.0.0.1', port, path: '/healthz', agent: false }, (response) => resolve(response.resume()))
+      .on('error', resolve)
+      .end(),
+  );
 }
 
 function refuse(incoming: IncomingMessage, outgoing: ServerResponse, message: string): void {
