@@ -57,6 +57,12 @@ export const memory = new Budget(96 * MIB);
 /** What sources may take. The rest is kept for the objects that their events go on to. */
 export const SOURCE_SHARE = 64 * MIB;
 
+/** What all sinks with `required: false` hold together, as a part of `memory`. It leaves room for a 20 MiB request. */
+export const bestEffortMemory = new Budget(20 * MIB);
+
+/** What a record's place in an index and in selections takes. For tiny records that is more than their bytes. */
+export const RECORD_BYTES = 64;
+
 /** What a waiting caller holds apart from its data: a request, promises and timers. */
 export const CALLER_BYTES = 16 * 1024;
 

@@ -1,6 +1,6 @@
 /** What every sink gets from the builder: counting, `retry`, its place in an ordered partition, and best effort. */
 import { Payload } from '../otlp/payload.ts';
-import { Budget, GRACE_MS, memory } from './budget.ts';
+import { Budget, bestEffortMemory, GRACE_MS, memory } from './budget.ts';
 import { Tally } from './call.ts';
 import type { Sink } from './component.ts';
 import type { Consumer, Delivery } from './delivery.ts';
@@ -76,18 +76,21 @@ export function bestEffort(
     accepted?.add(node.id);
     const bytes = sizeOf(event);
     const own = budget.take(Math.max(bytes, node.maxPendingBytes / MAX_PENDING_SENDS), deadline + GRACE_MS);
-    const shared = own && memory.take(bytes, deadline + GRACE_MS);
-    if (!own || !shared) {
+    const pooled = own && bestEffortMemory.take(bytes, deadline + GRACE_MS);
+    const shared = pooled && memory.take(bytes, deadline + GRACE_MS);
+    const release = (): void => {
       if (own) budget.release(own);
+      if (pooled) bestEffortMemory.release(pooled);
+      if (shared) memory.release(shared);
+    };
+    if (!shared) {
+      release();
       station.meter.dropped('overflow', countRecords(event));
       return DELIVERED;
     }
     // A selection would keep alive the whole body that it was selected from.
     const compact = event.map(({ signal, bytes, count }) => Payload.trusted(signal, bytes, count));
-    const work = Promise.resolve(send(compact, { deadline, request, committed, waitUntil })).then(() => {
-      budget.release(own);
-      memory.release(shared);
-    });
+    const work = Promise.resolve(send(compact, { deadline, request, committed, waitUntil })).then(release);
     waitUntil?.(work);
     track(work);
     return DELIVERED;

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { pass, useFakeClock, watch } from '../../test/support/fake-clock.ts';
+import { encode } from '../../test/support/oracle.ts';
 import { runTopology } from '../../test/support/pipeline.ts';
 import { gauge, log, logs, metrics, span, traces } from '../../test/support/telemetry.ts';
 import { memory } from './budget.ts';
@@ -188,6 +189,16 @@ describe('required: false', () => {
     await pass(5000);
     expect(weir.counts('main/extra')).toMatchObject({ in: 5, out: 2, dropped: { overflow: 3 } });
     expect(memory.used).toBe(before);
+  });
+
+  test('however much it may hold, a stalled one leaves the sources their memory', async () => {
+    const weir = await withExtra(() => new Promise((resolve) => setTimeout(resolve, 5000)), {
+      max_pending_bytes: '1GiB',
+    });
+    const body = encode('logs', logs([log('x'.repeat(8_000_000))]));
+    for (let i = 0; i < 9; i++) expect((await weir.post('logs', body)).status).toBe(200);
+    await pass(5000);
+    expect(weir.counts('main/extra')).toMatchObject({ out: 2, dropped: { overflow: 7 } });
   });
 });
 
