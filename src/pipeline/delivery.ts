@@ -20,8 +20,8 @@ export interface Delivery {
   readonly key?: string;
   /** The event's place in an ordered partition. */
   readonly turn?: Turn;
-  /** While a rejection is being narrowed down: the sinks and signals that already have these records. */
-  readonly accepted?: Set<string>;
+  /** While a rejection is being narrowed down: the sinks and signals that already have these records, with their warnings. */
+  readonly accepted?: Map<string, readonly string[]>;
 }
 
 /** A node and everything below it, as seen from above. It never throws, and its promise never rejects. */

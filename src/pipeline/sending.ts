@@ -6,7 +6,7 @@ import type { Sink } from './component.ts';
 import type { Consumer, Delivery } from './delivery.ts';
 import { countRecords, type Event, sizeOf } from './event.ts';
 import { Lane } from './order.ts';
-import { BEHIND_A_FAILURE, DELIVERED, type Failure, type Outcome, TIMED_OUT } from './outcome.ts';
+import { BEHIND_A_FAILURE, DELIVERED, type Failure, type Outcome, ofParts, TIMED_OUT } from './outcome.ts';
 import { failureOf, type Station } from './station.ts';
 import type { SinkNode } from './topology.ts';
 import { wait } from './wait.ts';
@@ -29,17 +29,19 @@ export function sending(station: Station, node: SinkNode, sink: Sink, ordered: b
     const { accepted } = delivery;
     const tally = new Tally(delivery, station.meter);
     let pending = accepted ? event.filter((payload) => !accepted.has(receipt(payload))) : event;
+    const earlier = accepted && event.flatMap((payload) => accepted.get(receipt(payload)) ?? []);
     for (let attempt = 1; pending.length > 0; attempt++) {
       const failure = await tally.attempt(() => once(pending, tally), stands);
       const remaining = failure ? (failure.remaining ?? pending) : [];
       const whole = pending.filter((payload) => !remaining.some(({ signal }) => signal === payload.signal));
       station.meter.passed(countRecords(pending) - countRecords(remaining) - tally.commit());
       station.show(whole);
-      if (accepted) for (const payload of whole) accepted.add(receipt(payload));
+      if (accepted) for (const payload of whole) accepted.set(receipt(payload), tally.outcome(station.say).warnings);
       pending = remaining;
       if (failure && !(await mayRetry(failure, attempt, delivery))) return station.fail(pending, failure, delivery);
     }
-    return tally.outcome(station.say);
+    const outcome = tally.outcome(station.say);
+    return earlier?.length ? ofParts(outcome, { ...DELIVERED, warnings: [...new Set(earlier)] }) : outcome;
   }
 
   async function mayRetry({ kind, afterMs = 0 }: Failure, attempt: number, delivery: Delivery): Promise<boolean> {
@@ -73,7 +75,7 @@ export function bestEffort(
   const budget = new Budget(node.maxPendingBytes);
   return (event, { deadline, request, committed, waitUntil, accepted }) => {
     if (accepted?.has(node.id)) return DELIVERED;
-    accepted?.add(node.id);
+    accepted?.set(node.id, []);
     const bytes = sizeOf(event);
     const own = budget.take(Math.max(bytes, node.maxPendingBytes / MAX_PENDING_SENDS), deadline + GRACE_MS);
     const pooled = own && bestEffortMemory.take(bytes, deadline + GRACE_MS);

@@ -134,6 +134,14 @@ describe('on_reject: isolate', () => {
     expect(weir.counts('main/batch')).toMatchObject({ in: 64, out: 64 });
   });
 
+  test('what a sink left out before its neighbour rejected is still told to the callers', async () => {
+    const easy = (_, call) => call.leaveOut('too_large', 1, 'one is too large');
+    const weir = await batching({ max_records: 2, on_reject: 'isolate' }, { answers: { picky, easy } }, { sinks });
+    const answers = ['good', 'bad'].map((body) => send(weir, [body]));
+    await pass();
+    expect(answers[0]).toMatchObject({ status: 200, rejected: 0, message: expect.stringContaining('is too large') });
+  });
+
   test('a sink below a second batch is not sent again what it accepted', async () => {
     const stages = [
       { name: 'outer', type: 'batch', spec: { max_records: 4, on_reject: 'isolate' } },

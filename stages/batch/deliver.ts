@@ -20,13 +20,13 @@ const OUT_OF_TIME = retry('a neighbour in the batch was rejected, and there was 
 export function deliver(callers: readonly Caller[], context: GatherContext, isolate: boolean): Promise<void> {
   const tracked = isolate || callers.some(({ delivery }) => delivery.accepted);
 
-  async function attempt(group: readonly Caller[], next: Consumer, already: Iterable<string>): Promise<void> {
+  async function attempt(group: readonly Caller[], next: Consumer, already: Delivery['accepted']): Promise<void> {
     const turns = group.flatMap(({ delivery }) => delivery.turn ?? []);
     const delivery: Delivery = {
       deadline: group.reduce((first, caller) => Math.min(first, caller.delivery.deadline), Number.POSITIVE_INFINITY),
       committed: true,
       turn: turns.length > 0 ? jointTurn(turns) : undefined,
-      accepted: tracked ? new Set(already) : undefined,
+      accepted: tracked ? new Map(already) : undefined,
     };
     let outcome: Outcome;
     try {
@@ -37,7 +37,7 @@ export function deliver(callers: readonly Caller[], context: GatherContext, isol
     if (outcome.kind === 'reject' && isolate && group.length > 1) {
       if (Date.now() < delivery.deadline) {
         const halves = [group.slice(0, group.length >> 1), group.slice(group.length >> 1)];
-        const again = (half: readonly Caller[]): Promise<void> => attempt(half, context.again, delivery.accepted ?? []);
+        const again = (half: readonly Caller[]): Promise<void> => attempt(half, context.again, delivery.accepted);
         if (delivery.turn) for (const half of halves) await again(half);
         else await Promise.all(halves.map(again));
         return;
@@ -46,12 +46,12 @@ export function deliver(callers: readonly Caller[], context: GatherContext, isol
     }
     const shared = group.length > 1 ? forMany(outcome) : outcome;
     for (const caller of group) {
-      for (const receipt of delivery.accepted ?? []) caller.delivery.accepted?.add(receipt);
+      for (const [receipt, warnings] of delivery.accepted ?? []) caller.delivery.accepted?.set(receipt, warnings);
       caller.settle(shared);
     }
   }
 
-  return attempt(callers, context.next, callers[0].delivery.accepted ?? []);
+  return attempt(callers, context.next, callers[0].delivery.accepted);
 }
 
 /** Nobody can tell whose records a sink left out of a merged batch, so the count becomes a warning for all. */
