@@ -1,6 +1,6 @@
 /** The far end of the hop: takes trips apart, runs their calls, and answers each as soon as it has settled. */
-import { CALLER_BYTES, GRACE_MS, memory } from '../pipeline/budget.ts';
-import type { Event } from '../pipeline/event.ts';
+import { CALLER_BYTES, GRACE_MS, memory, RECORD_BYTES } from '../pipeline/budget.ts';
+import { countRecords, type Event } from '../pipeline/event.ts';
 import { Host } from '../pipeline/host.ts';
 import { DELIVERED, type Outcome } from '../pipeline/outcome.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
@@ -42,7 +42,9 @@ export class Receiver {
     let settled: Promise<unknown> | undefined;
     try {
       const { manifest, events } = await unpack(request, length);
-      if (!memory.resize(lease, bytes + (events.length * CALLER_BYTES) / 4)) return full();
+      const records = events.reduce((sum, event) => sum + countRecords(event), 0);
+      if (!memory.resize(lease, Math.max(bytes, records * RECORD_BYTES) + (events.length * CALLER_BYTES) / 4))
+        return full();
       lease.expires += Math.max(...manifest.calls.map(({ timeLeft }) => timeLeft));
       const topology = this.host.knows(manifest.digest)
         ? undefined

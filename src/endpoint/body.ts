@@ -95,5 +95,6 @@ async function readGrowing(
     body.set(chunk, length);
     length = needed;
   }
-  return body.subarray(0, length);
+  // Without a declared length the buffer can be many times the body, and the records would keep it alive.
+  return length < body.length / 2 ? body.slice(0, length) : body.subarray(0, length);
 }

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { readAnswer } from '../../test/support/client.ts';
 import { pass, useFakeClock, watch } from '../../test/support/fake-clock.ts';
+import { encode } from '../../test/support/oracle.ts';
 import { runTopology } from '../../test/support/pipeline.ts';
 import { log, logs, plainAttributes } from '../../test/support/telemetry.ts';
 import { memory } from '../pipeline/budget.ts';
@@ -189,6 +190,30 @@ describe('uploads', () => {
     expect([answer.status, memory.used < 32 * 1024]).toEqual([undefined, true]);
     await pass(1);
     expect([answer.status, memory.used]).toEqual([503, 0]);
+  });
+
+  test('a waiting request is charged for its index, and keeps no more than it is charged for', async () => {
+    const held = [];
+    const out = ([{ bytes }]) => void held.push({ charged: memory.used, kept: bytes.buffer.byteLength });
+    const weir = await runTopology({}, { answers: { out } });
+    await weir.post('logs', logs(Array(50_000).fill({})));
+    const body = new Blob([encode('logs', logs([log('x'.repeat(3 * MIB))]))]).stream();
+    await weir.fetch('/v1/logs', { method: 'POST', body, duplex: 'half' });
+    const [tinyRecords, unknownLength] = held;
+    expect(tinyRecords.charged).toBeGreaterThan(50_000 * 32);
+    expect(unknownLength.kept).toBeLessThan(unknownLength.charged);
+  });
+
+  test('a stalled upload of unknown length is given a buffer no larger than its lease', async () => {
+    const weir = await runTopology({ spec: { read_timeout: '5s' } });
+    let offered;
+    const pull = ({ byobRequest }) => {
+      offered = byobRequest.view.byteLength;
+    };
+    weir.fetch('/v1/logs', { method: 'POST', body: new ReadableStream({ type: 'bytes', pull }), duplex: 'half' });
+    await pass();
+    expect(offered).toBeLessThanOrEqual(memory.used);
+    await pass(5000);
   });
 
   test('uploads that fill their share are refused, and small requests still pass', async () => {

@@ -1,7 +1,7 @@
 import type { Decoded } from '../otlp/decoded.ts';
 import { stamp } from '../otlp/edit/stamp.ts';
 import { Malformed, TooLarge } from '../otlp/limits.ts';
-import { CALLER_BYTES, GRACE_MS, type Lease, memory, SOURCE_SHARE } from '../pipeline/budget.ts';
+import { CALLER_BYTES, GRACE_MS, type Lease, memory, RECORD_BYTES, SOURCE_SHARE } from '../pipeline/budget.ts';
 import type { Handler, SourceContext } from '../pipeline/component.ts';
 import type { Delivery } from '../pipeline/delivery.ts';
 import { messageOf } from '../pipeline/outcome.ts';
@@ -141,7 +141,11 @@ export class Endpoint<R extends Route> {
     let decoded = exchange.decode(body);
     if (key && key.attributes.size > 0)
       decoded = decoded.map((each) => ({ ...each, payload: stamp(each.payload, key.attributes) }));
-    hold(withCopy(decoded.reduce((sum, { payload }) => sum + payload.size, 0)));
+    hold(
+      withCopy(
+        decoded.reduce((sum, { payload }) => sum + Math.max(payload.size, (payload.count * RECORD_BYTES) / 2), 0),
+      ),
+    );
     return decoded;
   }
 
