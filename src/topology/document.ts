@@ -21,6 +21,8 @@ export interface Parsed {
 const START: Place = { line: 1, column: 1 };
 const STRING_OR_COMMENT = /"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?<!:)\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|\t/g;
 
+const STAR = 'YAML reads a leading * as an alias, and no anchor above has this name; put the value in quotes';
+
 export const looksLikeJson = (text: string): boolean => /^\s*[{/]/.test(text);
 
 /** JSON is YAML but for comments and tabs. Blanking them keeps every line and column. */
@@ -50,9 +52,10 @@ export function parse(text: string): Parsed {
     const unknownTags = document.warnings.filter((warning) => warning.code === 'TAG_RESOLVE_FAILED');
     const errors = [...document.errors, ...unknownTags].map(({ code, message, pos }) => ({
       ...place(pos[0]),
-      message: explain(code, message, source.slice(pos[0], pos[0] + 8)),
+      message: explain(code, message, source.slice(pos[0], source.indexOf('\n', pos[0]) + 1 || undefined)),
     }));
-    for (const at of loops(document)) errors.push({ ...place(at), message: 'this alias stands inside its own anchor' });
+    if (errors.length === 0) for (const [at, message] of aliasFaults(document)) errors.push({ ...place(at), message });
+    keepDigits(document);
     return {
       value: errors.length > 0 ? undefined : document.toJS(),
       errors,
@@ -63,22 +66,40 @@ export function parse(text: string): Parsed {
   }
 }
 
-/** Where an alias would make the value endless. */
-function loops(document: Document): number[] {
-  const offsets: number[] = [];
+/** Aliases that have no anchor, or would make the value endless, by their offset. */
+function aliasFaults(document: Document): Map<number, string> {
+  const faults = new Map<number, string>();
+  const anchors = new Map<string, unknown>();
   visit(document, {
-    Alias(_key, alias, around) {
-      const same = around.filter((node) => isNode(node) && node.anchor === alias.source);
-      if (same.some((node) => node === alias.resolve(document))) offsets.push(alias.range?.[0] ?? 0);
+    Node(_key, node, around) {
+      if (!isAlias(node)) return void (node.anchor && anchors.set(node.anchor, node));
+      const target = anchors.get(node.source);
+      const at = node.range?.[0] ?? 0;
+      if (!target) faults.set(at, STAR);
+      else if (around.some((each) => each === target)) faults.set(at, 'this alias stands inside its own anchor');
     },
   });
-  return offsets;
+  return faults;
+}
+
+/** An id such as 0042, or one of twenty digits, would be changed by being read as a number. */
+function keepDigits(document: Document): void {
+  visit(document, {
+    Scalar(_key, node) {
+      const { source = '', value } = node;
+      if (typeof value === 'number' && /^\d+$/.test(source) && String(value) !== source) node.value = source;
+    },
+  });
 }
 
 function explain(code: string, message: string, found: string): string {
   if (code === 'TAG_RESOLVE_FAILED') return 'YAML reads a leading ! as a tag; put the value in quotes';
   if (code === 'MULTIPLE_DOCS') return 'a topology is one YAML document; remove this ---';
   if (found.startsWith('{env:')) return 'inside { } or [ ], put a value that holds ${env:…} in quotes';
+  if (code === 'BAD_ALIAS' && found.startsWith('*')) return STAR;
+  if (found.includes(':\u00a0')) return 'a no-break space follows the colon; type a plain space';
+  if (code === 'BLOCK_AS_IMPLICIT_KEY' && found.includes(': '))
+    return 'YAML reads ": " inside this value as a new field; put the value in quotes';
   return message;
 }
 

@@ -203,6 +203,14 @@ describe('files as people save them', () => {
     expect((await loadTopology(text)).topology?.streams[0].nodes.map(({ id }) => id)).toEqual(['s/out']);
   });
 
+  test('digits that no number would give back stay as they were typed', async () => {
+    const keys = '[{ name: 007, key: 12345678901234567890123, attributes: { tenant: 0042, shard: 42 } }]';
+    const { topology } = await loadTopology(`sources: [{ name: in, type: otlp, spec: { keys: ${keys} } }]`);
+    expect(topology?.sources[0].spec.keys).toMatchObject([
+      { name: '007', key: '12345678901234567890123', attributes: { tenant: '0042', shard: 42 } },
+    ]);
+  });
+
   test.each([
     ['', /1:1: .*a topology is an object/],
     ['sources: []\nsources: []', /2:1: .*unique/],
@@ -211,6 +219,11 @@ describe('files as people save them', () => {
     [JSONC.replace('"otlp"', '"otpl"'), /3:30: .*did you mean "otlp"/],
     [`# ${'x'.repeat(600_000)}`, /at most 512KiB/],
     ['sources: &a [*a]', /1:\d+/],
+    ['sources:\n- spec: { cors: { origins: [*.a.example] } }', /^\S+:2:29: .*in quotes$/],
+    ['sources:\n- spec:\n    origins: *', /^\S+:3:14: .*in quotes$/],
+    ['streams:\n- filter: signal == "logs" ? true : false', /2:11: .*in quotes/],
+    ['sources:\n- name:\u00a0in\n  type: otlp', /2:3: .*no-break space/],
+    ['sources: [{ type: otlp }]\nstreams: [{ name: s, source: in }]', /unknown source "in"; there is none/],
   ])('a broken file says where and why (%#)', async (text, expected) => {
     expect((await errorsOf(text)).join('\n')).toMatch(expected);
   });

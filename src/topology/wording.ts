@@ -26,7 +26,9 @@ export function either(words: readonly string[], joint = 'or'): string {
   return words.length > 1 ? `${words.slice(0, -1).join(', ')} ${joint} ${words.at(-1)}` : words.join('');
 }
 
-export function unknown(what: string, word: string, known: readonly string[]): string {
+export function unknown(what: string, word: string, names: readonly string[]): string {
+  // A name that is at fault is empty.
+  const known = names.filter(Boolean);
   const near = nearMiss(word, known);
   const hint = near
     ? `did you mean "${near}"?`
