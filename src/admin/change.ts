@@ -1,6 +1,7 @@
 /** The one way in which a topology comes into force through the API. */
 import { control } from '../cloudflare/control.ts';
-import { loadHere, type TopologyFile } from '../cloudflare/definition.ts';
+import type { TopologyFile } from '../cloudflare/definition.ts';
+import { loadHere } from '../cloudflare/engine.ts';
 import type { Version } from '../cloudflare/history.ts';
 import { type InForce, isolateOf } from '../cloudflare/isolate.ts';
 import { plural } from '../pipeline/text.ts';

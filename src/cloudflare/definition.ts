@@ -1,6 +1,4 @@
 import type { Components } from '../pipeline/component.ts';
-import { type Loaded, load } from '../topology/load.ts';
-import type { WeirEnv } from './platform.ts';
 
 export interface TopologyFile {
   readonly text: string;
@@ -24,7 +22,3 @@ export function definition(): Definition {
   if (!defined) throw new Error("Weir's Durable Objects need a Worker that calls createWorker when it starts");
   return defined;
 }
-
-/** Checks a topology against this Worker's components, variables and bindings. */
-export const loadHere = ({ text, file }: TopologyFile, env: WeirEnv): Promise<Loaded> =>
-  load(text, { file, env, components: definition().components, bindings: Object.keys(env) });

@@ -1,5 +1,5 @@
-import { readAhead } from '../endpoint/body.ts';
 import { corsHeaders } from '../endpoint/cors.ts';
+import { readAhead } from '../endpoint/read-ahead.ts';
 import type { WaitUntil } from '../pipeline/component.ts';
 import { wait } from '../pipeline/wait.ts';
 import { control } from './control.ts';

@@ -1,15 +1,15 @@
 /** What the Worker and the objects in one isolate share: the topology in force, the meters, and the link to the control plane. */
-import { type Listener, listener } from '../endpoint/listener.ts';
+import type { Listener } from '../endpoint/listener.ts';
 import type { Dial, WaitUntil } from '../pipeline/component.ts';
 import { Meters } from '../pipeline/meters.ts';
 import { messageOf } from '../pipeline/outcome.ts';
-import { Pipeline } from '../pipeline/pipeline.ts';
+import type { Pipeline } from '../pipeline/pipeline.ts';
 import { printable } from '../pipeline/text.ts';
 import type { Topology } from '../pipeline/topology.ts';
 import { wait, within } from '../pipeline/wait.ts';
 import { formatProblem } from '../topology/problem.ts';
 import { control } from './control.ts';
-import { loadHere, type TopologyFile } from './definition.ts';
+import type { TopologyFile } from './definition.ts';
 import { URLS } from './frames.ts';
 import type { Version } from './history.ts';
 import type { ObjectId, WeirEnv } from './platform.ts';
@@ -33,6 +33,15 @@ const KEPT_TOPOLOGIES = 4;
 /** A gradual deploy serves two at once. */
 const KEPT_ENVIRONMENTS = 2;
 
+/** There by the time that any topology is. */
+let engine: typeof import('./engine.ts');
+let dial: Dial;
+
+async function importEngine(): Promise<void> {
+  engine ??= await import('./engine.ts');
+  dial ??= (await import('cloudflare:sockets')).connect;
+}
+
 export class InForce {
   #edge: { pipeline: Pipeline; listen: Listener } | undefined;
 
@@ -45,7 +54,7 @@ export class InForce {
   get edge(): { pipeline: Pipeline; listen: Listener } {
     if (!this.#edge) {
       const pipeline = this.isolate.pipeline(this.topology, false, this.version);
-      this.#edge = { pipeline, listen: listener(pipeline) };
+      this.#edge = { pipeline, listen: engine.listener(pipeline) };
     }
     return this.#edge;
   }
@@ -60,7 +69,6 @@ export class Isolate {
   draining = false;
   private inForce: InForce | undefined;
   private readonly topologies = new Map<string, Promise<Topology | undefined>>();
-  private dial: Dial | undefined;
   private checkedAt = 0;
   private reportDueAt = 0;
   private watching = false;
@@ -100,6 +108,8 @@ export class Isolate {
       this.complain(`the control plane cannot be reached: ${messageOf(error)}`),
     );
     waitUntil?.(synced);
+    // After a pause, so that the question has left before the isolate is busy.
+    if (!engine) await wait(0).then(importEngine);
     await within(this.inForce ? CHECK_MS : COLD_CHECK_MS, synced, () => {});
     // Also after a failure: ingest goes on with the last version known, without every request waiting again.
     this.checkedAt = Math.max(this.checkedAt, startedAt);
@@ -139,25 +149,25 @@ export class Isolate {
 
   /** Gives nothing for one that is invalid here, or that is not known and whose file is not given. */
   async topology(digest: string, file: TopologyFile | undefined): Promise<Topology | undefined> {
-    this.dial ??= (await import('cloudflare:sockets')).connect;
+    await importEngine();
     const loading = this.topologies.get(digest) ?? (file && this.load(file));
     if (loading) touch(this.topologies, digest, loading, KEPT_TOPOLOGIES);
     return loading;
   }
 
   private async load(file: TopologyFile): Promise<Topology | undefined> {
-    const { topology, problems } = await loadHere(file, this.env);
+    const { topology, problems } = await engine.loadHere(file, this.env);
     if (!topology) for (const problem of problems) this.complain(formatProblem(problem));
     return topology;
   }
 
   /** `version` is needed to make hops, which only a pipeline that starts at a source does. */
   pipeline(topology: Topology, inObject: boolean, version?: Version): Pipeline {
-    return new Pipeline(topology, {
+    return new engine.Pipeline(topology, {
       inObject,
       env: this.env,
       meters: this.meters,
-      dial: this.dial as Dial,
+      dial,
       hop: (placement) => new Sender(this.env.WEIR_OBJECTS, version as Version, placement, () => this.region ?? '').hop,
       print: (line) => console.log(line),
       complain: (line) => this.complain(line),

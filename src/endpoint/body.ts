@@ -12,9 +12,6 @@ const SMALL = CALLER_BYTES;
 /** A body up to this size is read in one go. A larger one gets its memory as its bytes come. */
 const MEDIUM = 512 * 1024;
 
-/** Twice what a closing page may send. */
-const AHEAD = 128 * 1024;
-
 /** Uploads stop short of the sources' share, so that slow ones cannot shut out the small requests of pages. */
 const UPLOAD_SHARE = SOURCE_SHARE - 8 * 1024 * 1024;
 
@@ -25,24 +22,6 @@ export const overloaded = (): Refusal => new Refusal(503, 'too much data is in f
 
 export const bodyTooLarge = (limit: number, when = ''): Refusal =>
   new Refusal(413, `the body is larger than the limit of ${limit} bytes${when}; send smaller batches`);
-
-/** The same request, with the start of its body being read already, so that it outlives the connection. */
-export function readAhead(request: Request): Request {
-  if (!request.body || Number(request.headers.get('content-length')) > AHEAD) return request;
-  const reader = request.body.getReader();
-  const body = new ReadableStream<Uint8Array>(
-    {
-      async pull(controller) {
-        const { done, value } = await reader.read();
-        if (done) controller.close();
-        else controller.enqueue(value);
-      },
-      cancel: (reason) => reader.cancel(reason),
-    },
-    { highWaterMark: AHEAD, size: (chunk) => chunk.length },
-  );
-  return new Request(request, { body, signal: request.signal, duplex: 'half' } as RequestInit);
-}
 
 export async function readBody(request: Request, spec: EndpointSpec, lease: Lease): Promise<Uint8Array> {
   const { max_body_bytes: limit, read_timeout } = spec;

@@ -8,12 +8,13 @@ import { messageOf } from '../pipeline/outcome.ts';
 import { shorten } from '../pipeline/text.ts';
 import { Withdrawal } from '../pipeline/withdrawal.ts';
 import { type AddressOf, addressReader } from './address.ts';
-import { overloaded, readAhead, readBody } from './body.ts';
+import { overloaded, readBody } from './body.ts';
 import { Client } from './client.ts';
 import { corsHeaders, preflightHeaders } from './cors.ts';
 import { type Dialect, type Exchange, Refusal, type Reply, type Route } from './dialect.ts';
 import { type Guard, guard, type Key } from './guard.ts';
 import { encodingOf, inflater, isGzip } from './inflate.ts';
+import { readAhead } from './read-ahead.ts';
 import { bindingsOf, type EndpointSpec } from './spec.ts';
 
 const POST = ['POST'];

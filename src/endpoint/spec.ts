@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { MAX_PAYLOAD_BYTES } from '../otlp/limits.ts';
 import { duration, invalid, oneOrMany, size, timeout } from '../pipeline/fields.ts';
-import { originPattern } from './cors.ts';
+import { originPattern } from './origins.ts';
 
 /** Without doubled or trailing slashes. The root is the empty string. */
 export const cleanPath = (path: string): string => `/${path}`.replace(/\/+/g, '/').replace(/\/$/, '');
