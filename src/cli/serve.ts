@@ -36,18 +36,15 @@ async function prepare(
   madeToken: string,
 ): Promise<Prepared> {
   const project = await openProject({ worker });
-  const { env, vars, r2Buckets, ratelimits } = project;
+  const { env, r2Buckets, ratelimits } = project;
   const { file, text } = findTopology(named, project) ?? bundledTopology(project);
-  const { topology, problems, variables } = await load(text, { file, ...project });
+  const { topology, problems } = await load(text, { file, ...project });
   showProblems(problems);
   if (!topology) throw new CommandError(`${file} has errors`);
   const { script } = await bundleWorker(project.worker);
-  // Of the process environment, the Worker gets only what it refers to.
-  const names = [...Object.keys(vars), ...variables.keys(), 'WEIR_METRICS_TOKEN'].filter(
-    (name) => env[name] !== undefined,
-  );
   const bindings = {
-    ...Object.fromEntries(names.map((name) => [name, env[name]])),
+    // All of it, because a pushed topology may refer to any variable. One named like a binding gives way.
+    ...Object.fromEntries(Object.entries(env).filter(([name]) => !project.bindings.includes(name))),
     WEIR_ADMIN_TOKEN: env.WEIR_ADMIN_TOKEN || madeToken,
     WEIR_TOPOLOGY: { text, file: basename(file) },
   };
