@@ -1,6 +1,7 @@
 import type { Cursor } from '../otlp/cursor.ts';
 import { MAX_PAYLOAD_BYTES } from '../otlp/limits.ts';
 import type { Payload } from '../otlp/payload.ts';
+import { keepShapes } from '../otlp/shapes.ts';
 import { fail } from './error.ts';
 import type { RequestInfo } from './request.ts';
 
@@ -120,3 +121,5 @@ export function runIn(frame: Frame, evaluate: () => unknown): unknown {
     current = undefined;
   }
 }
+
+keepShapes(new Frame({ weight: 0, literals: new Set(), prepared: new Map() }, undefined, undefined));

@@ -1,8 +1,9 @@
 import { Cursor } from './cursor.ts';
 import { indexRecords, type RecordIndex } from './record-index.ts';
 import type { Signal } from './schema.ts';
-import { SpliceSize, splice } from './splice.ts';
-import { concat } from './writer.ts';
+import { keepShapes } from './shapes.ts';
+import { Splicer, SpliceSize, splice } from './splice.ts';
+import { concat, Writer } from './writer.ts';
 
 /** Record positions within one payload, ascending and without repeats. */
 export type Positions = Uint32Array;
@@ -109,3 +110,8 @@ export class Payload {
     return { pieces, oversized };
   }
 }
+
+/** For `keepShapes`, here and wherever an object needs a payload to be made. */
+export const NO_RECORDS = Payload.trusted('logs', new Uint8Array(0), 0);
+
+keepShapes(NO_RECORDS.cursor(), new SpliceSize(NO_RECORDS.index), new Splicer(NO_RECORDS.index, new Writer(0)));

@@ -51,9 +51,9 @@ export class Splicer {
   }
 }
 
-/** Copies the cursor's records. Neighbours go in one copy. */
+/** Copies the cursor's records, which take at most `capacity` bytes. Neighbours go in one copy. */
 export function splice(index: RecordIndex, cursor: Cursor, capacity: number): Uint8Array {
-  const splicer = new Splicer(index, new Writer(capacity, Number.POSITIVE_INFINITY));
+  const splicer = new Splicer(index, new Writer(capacity, capacity));
   let runStart = 0;
   let runEnd = 0;
   while (cursor.next()) {

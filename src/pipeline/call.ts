@@ -1,4 +1,5 @@
 import type { RequestInfo } from '../cel/request.ts';
+import { keepShapes } from '../otlp/shapes.ts';
 import type { Call } from './component.ts';
 import type { Delivery } from './delivery.ts';
 import type { Meter } from './meters.ts';
@@ -84,3 +85,5 @@ export class Tally implements Call {
     return this.warnings ? { kind: 'delivered', leftOut: this.leftOut, warnings: this.warnings.map(say) } : DELIVERED;
   }
 }
+
+keepShapes(new Tally({ deadline: 0 }, undefined as never));

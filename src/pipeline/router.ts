@@ -1,6 +1,7 @@
 import { ExpressionError } from '../cel/index.ts';
 import type { RequestInfo } from '../cel/request.ts';
 import type { Payload } from '../otlp/payload.ts';
+import { keepShapes } from '../otlp/shapes.ts';
 import type { Condition } from './condition.ts';
 import type { Event } from './event.ts';
 import { DEFAULT_ROUTE, type Node } from './topology.ts';
@@ -97,3 +98,5 @@ class List {
     if (this.count === 0 || this.positions[this.count - 1] !== position) this.positions[this.count++] = position;
   }
 }
+
+keepShapes(new List(0));

@@ -1,9 +1,11 @@
 /** How a stage changes records: through drafts of the record and of what surrounds it. */
+
 import type { Cursor } from '../cursor.ts';
 import { MAX_PAYLOAD_BYTES, TooLarge } from '../limits.ts';
-import type { Payload, Positions } from '../payload.ts';
+import { NO_RECORDS, type Payload, type Positions } from '../payload.ts';
 import type { Container } from '../record-index.ts';
-import { InstrumentationScope, Metric, Resource } from '../schema.ts';
+import { InstrumentationScope, LogRecord, Metric, Resource } from '../schema.ts';
+import { keepShapes } from '../shapes.ts';
 import { FieldReader } from '../wire.ts';
 import { Writer } from '../writer.ts';
 import { Draft, type Value } from './draft.ts';
@@ -192,3 +194,5 @@ export function editRecords(payload: Payload, matched: Positions, change: (edit:
     editor.finishRecord();
   });
 }
+
+keepShapes(new Editor(new Rewrite(NO_RECORDS)), new Draft(LogRecord, NO_RECORDS.bytes, 0, 0));

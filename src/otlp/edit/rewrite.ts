@@ -4,10 +4,12 @@
  * A container's shell is its own fields, without its children. A record may be given other shells than it came in, and
  * then gets containers of its own, which it shares with the neighbours whose shells are equal.
  */
+
 import type { Cursor } from '../cursor.ts';
 import { MAX_RECORDS, tooManyRecords } from '../limits.ts';
-import { Payload, type Positions } from '../payload.ts';
+import { NO_RECORDS, Payload, type Positions } from '../payload.ts';
 import type { Container, RecordIndex } from '../record-index.ts';
+import { keepShapes } from '../shapes.ts';
 import { Splicer } from '../splice.ts';
 import { Writer } from '../writer.ts';
 import { sameBytes } from './keys.ts';
@@ -114,3 +116,5 @@ export class Rewrite {
     return Payload.trusted(payload.signal, bytes, this.count);
   }
 }
+
+keepShapes(new Rewrite(NO_RECORDS), new Reshaper(NO_RECORDS.index, new Writer(0)));

@@ -1,10 +1,12 @@
 /** Passes every string of some records through a filter, and removes what cannot be read. */
+
 import { Buffer } from 'node:buffer';
 import type { Cursor } from '../cursor.ts';
 import { remembered } from '../objects.ts';
-import { Payload, type Positions } from '../payload.ts';
+import { NO_RECORDS, Payload, type Positions } from '../payload.ts';
 import type { Container } from '../record-index.ts';
 import * as schema from '../schema.ts';
+import { keepShapes } from '../shapes.ts';
 import { isUtf8 } from '../utf8.ts';
 import { FieldReader, readString } from '../wire.ts';
 import { Writer } from '../writer.ts';
@@ -166,3 +168,5 @@ function withoutUnknownRoot(payload: Payload): Payload {
   for (const at = new FieldReader(bytes); at.find(1); ) out.raw(bytes, at.tagStart, at.end);
   return Payload.trusted(payload.signal, out.finish(), payload.count);
 }
+
+keepShapes(new Walk(undefined as never, undefined as never, NO_RECORDS.bytes));

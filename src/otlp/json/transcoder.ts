@@ -5,18 +5,20 @@
  * A value that cannot be read is stepped over and adds to `flaws`. Reading goes on, and the nearest field around it
  * that has a `cost` takes its own output back. Only broken syntax and the limits throw.
  */
+
 import { Findings } from '../decoded.ts';
 import { KeySet } from '../key-set.ts';
 import { MAX_DEPTH, MAX_RECORDS, TOO_DEEP, tooManyRecords } from '../limits.ts';
 import { wrongSignal } from '../protobuf.ts';
 import { OLD_SCOPES } from '../scan.ts';
 import type { Signal } from '../schema.ts';
+import { keepShapes } from '../shapes.ts';
 import { readVarint, skipVarint } from '../wire.ts';
-import type { Writer } from '../writer.ts';
+import { Writer } from '../writer.ts';
 import { FRAME, notePlace, sortFields } from './field-order.ts';
 import { copyPlainAttribute, KEY_TAG } from './plain-attribute.ts';
 import { ATTRIBUTE, NUMBER, type Plan, REQUEST, type Rule, VALUE } from './plan.ts';
-import { ARRAY, type JsonReader, OBJECT } from './reader.ts';
+import { ARRAY, JsonReader, OBJECT } from './reader.ts';
 import { expectation, ScalarWriter } from './scalars.ts';
 
 const keys = new KeySet();
@@ -218,3 +220,5 @@ function addKey(bytes: Uint8Array, start: number, end: number): void {
     keys.add(bytes, key, key + readVarint(bytes, field + 1));
   }
 }
+
+keepShapes(new Transcoder(new JsonReader(new Uint8Array(0)), new Writer(0)));
