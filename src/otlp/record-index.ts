@@ -50,59 +50,66 @@ function childFields(type: MessageType): readonly (Field | undefined)[] {
   return found;
 }
 
+interface Building {
+  readonly bytes: Uint8Array;
+  readonly records: number[];
+  readonly containers: Container[];
+  filled: number;
+}
+
 export function indexRecords(signal: Signal, bytes: Uint8Array, count: number): RecordIndex {
-  const records = new Array<number>(count * RECORD.size);
-  const containers: Container[] = [];
-  let next = 0;
-
-  function walk(field: Field, start: number, end: number, parent: Container | undefined): void {
-    const level = parent ? parent.level + 1 : 0;
-    const self: Container = {
-      parent,
-      field,
-      level,
-      start,
-      end,
-      childrenStart: -1,
-      childrenEnd: 0,
-      headStart: 0,
-      headEnd: 0,
-    };
-    const leads = childFields(field.message as MessageType);
-    let holdsRecords = false;
-    for (const reader = new FieldReader(bytes, start, end); reader.next(); ) {
-      const child = reader.number < leads.length ? leads[reader.number] : undefined;
-      if (child === undefined) {
-        if (reader.number !== HEAD || level > 1) continue;
-        self.headStart = reader.start;
-        self.headEnd = reader.end;
-        continue;
-      }
-      if (self.childrenStart < 0) {
-        self.childrenStart = reader.tagStart;
-        holdsRecords = RECORD_TYPES.has(child.message as MessageType);
-        if (holdsRecords) containers.push(self);
-      }
-      self.childrenEnd = reader.end;
-      if (holdsRecords) {
-        records[next++] = reader.tagStart;
-        records[next++] = reader.start;
-        records[next++] = reader.end;
-        records[next++] = containers.length - 1;
-      } else if (reader.end > reader.start) {
-        walk(child, reader.start, reader.end, self);
-      }
-    }
-  }
-
+  const index: Building = { bytes, records: new Array<number>(count * RECORD.size), containers: [], filled: 0 };
   const [resources] = ROOT[signal].fields;
   let unknown: Writer | undefined;
   for (const reader = new FieldReader(bytes); reader.next(); ) {
-    if (reader.number === resources.number) walk(resources, reader.start, reader.end, undefined);
+    if (reader.number === resources.number) addContainer(index, resources, reader.start, reader.end, undefined);
     else {
       unknown ??= new Writer();
       unknown.raw(bytes, reader.tagStart, reader.end);
     }
   }
-  return { signal, bytes, records, containers, rootUnknown: unknown?.finish() };
+  return { signal, bytes, records: index.records, containers: index.containers, rootUnknown: unknown?.finish() };
+}
+
+function addContainer(index: Building, field: Field, start: number, end: number, parent: Container | undefined): void {
+  const level = parent ? parent.level + 1 : 0;
+  const self: Container = {
+    parent,
+    field,
+    level,
+    start,
+    end,
+    childrenStart: -1,
+    childrenEnd: 0,
+    headStart: 0,
+    headEnd: 0,
+  };
+  const leads = childFields(field.message as MessageType);
+  let holdsRecords = false;
+  for (const reader = new FieldReader(index.bytes, start, end); reader.next(); ) {
+    const child = reader.number < leads.length ? leads[reader.number] : undefined;
+    if (child === undefined) {
+      if (reader.number !== HEAD || level > 1) continue;
+      self.headStart = reader.start;
+      self.headEnd = reader.end;
+      continue;
+    }
+    if (self.childrenStart < 0) {
+      self.childrenStart = reader.tagStart;
+      holdsRecords = RECORD_TYPES.has(child.message as MessageType);
+      if (holdsRecords) index.containers.push(self);
+    }
+    self.childrenEnd = reader.end;
+    if (holdsRecords) addRecord(index, reader);
+    else if (reader.end > reader.start) addContainer(index, child, reader.start, reader.end, self);
+  }
+}
+
+function addRecord(index: Building, { tagStart, start, end }: FieldReader): void {
+  const { records, filled } = index;
+  records[filled + RECORD.tagStart] = tagStart;
+  records[filled + RECORD.start] = start;
+  records[filled + RECORD.end] = end;
+  records[filled + RECORD.container] = index.containers.length - 1;
+  index.filled = filled + RECORD.size;
 }

@@ -178,7 +178,10 @@ function scanMessage(plan: Plan, start: number, end: number, depth: number): voi
       } else if (rule.action === ID) {
         if (valueEnd > at && valueEnd - at !== rule.field.idLength) clean = false;
       } else if (rule.action === ATTRIBUTE) {
-        if (depth >= MAX_DEPTH || !scanPlainAttribute(at, valueEnd)) scanAttribute(rule, at, valueEnd, depth);
+        const runEnd =
+          depth < MAX_DEPTH && data[tagStart] < 0x80 ? scanPlainAttributes(data, view, tagStart, end) : tagStart;
+        if (runEnd > tagStart) valueEnd = runEnd;
+        else scanAttribute(rule, at, valueEnd, depth);
       } else if (rule.action === VALUE) {
         if (depth >= MAX_DEPTH) throw new Broken(tagStart, TOO_DEEP);
         descend(rule, at, valueEnd, depth + 1);
@@ -217,27 +220,37 @@ const BOOL_VALUE_TAG = 0x10;
 const INT_VALUE_TAG = 0x18;
 const DOUBLE_VALUE_TAG = 0x21;
 
-/** Nearly every attribute is a short key followed by a short scalar. Returns false, having done nothing, for others. */
-function scanPlainAttribute(start: number, end: number): boolean {
-  const data = bytes;
-  if (end - start < 6 || end - start > 0x7f || data[start] !== KEY_TAG) return false;
-  const keyEnd = start + 2 + data[start + 1];
-  const value = keyEnd + 2;
-  if (value + 2 > end || data[keyEnd] !== VALUE_TAG || data[keyEnd + 1] !== end - value) return false;
-  const tag = data[value];
-  if (tag === STRING_VALUE_TAG) {
-    // Every tag and length in it is below 0x80, so key and value can be checked as one text.
-    if (data[value + 1] !== end - value - 2 || !isUtf8(data, view, start, end)) return false;
-  } else {
-    if (tag === INT_VALUE_TAG || tag === BOOL_VALUE_TAG) {
-      let last = value + 1;
-      while (last < end - 1 && data[last] >= 0x80) last++;
-      if (last !== end - 1 || data[last] >= 0x80 || last - value > 9) return false;
-    } else if (tag !== DOUBLE_VALUE_TAG || end - value !== 9) return false;
-    if (!isUtf8(data, view, start, keyEnd)) return false;
+/**
+ * Nearly every attribute is a short key followed by a short scalar, all in ASCII. Checks a run of those, from the tag
+ * at `from`, and returns where the run ends. The loop calls almost nothing, so its speed does not hang on inlining.
+ */
+function scanPlainAttributes(data: Uint8Array, words: DataView, from: number, limit: number): number {
+  const tag = data[from];
+  let at = from;
+  while (at + 8 <= limit && data[at] === tag && data[at + 1] < 0x80 && data[at + 2] === KEY_TAG) {
+    const end = at + 2 + data[at + 1];
+    const keyEnd = at + 4 + data[at + 3];
+    const value = keyEnd + 2;
+    if (end > limit || value + 2 > end || data[keyEnd] !== VALUE_TAG || data[keyEnd + 1] !== end - value) break;
+    const kind = data[value];
+    // Every tag and length in it is below 0x80, so a key and its string can be checked as one text.
+    let textEnd = keyEnd;
+    if (kind === STRING_VALUE_TAG && data[value + 1] === end - value - 2) textEnd = end;
+    else if (kind === DOUBLE_VALUE_TAG ? end - value !== 9 : !isWholeVarint(data, kind, value + 1, end)) break;
+    let high = words.getInt32(textEnd - 4, true);
+    for (let word = at + 4; word < textEnd - 4; word += 4) high |= words.getInt32(word, true);
+    if ((high & 0x80808080) !== 0 && !isUtf8(data, words, at + 4, textEnd)) break;
+    keys.add(data, at + 4, keyEnd);
+    at = end;
   }
-  keys.add(data, start + 2, keyEnd);
-  return true;
+  return at;
+}
+
+function isWholeVarint(data: Uint8Array, kind: number, start: number, end: number): boolean {
+  if ((kind !== INT_VALUE_TAG && kind !== BOOL_VALUE_TAG) || end - start > 9) return false;
+  let last = start;
+  while (last < end - 1 && data[last] >= 0x80) last++;
+  return last === end - 1 && data[last] < 0x80;
 }
 
 const keyReader = new FieldReader(NOTHING);
