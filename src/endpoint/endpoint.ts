@@ -51,8 +51,14 @@ export class Endpoint<R extends Route> {
       waitUntil(response);
       withdrawal?.abort();
     };
-    if (!withdrawal || request.signal.aborted) gone();
-    else request.signal.addEventListener('abort', gone);
+    const signal = withdrawal && request.signal;
+    if (!signal || signal.aborted) gone();
+    else {
+      signal.addEventListener('abort', gone);
+      // A listener that stayed would keep the records until the next full collection.
+      const forget = (): void => signal.removeEventListener('abort', gone);
+      response.then(forget, forget);
+    }
     return response;
   };
 
