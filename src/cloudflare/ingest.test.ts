@@ -1,5 +1,5 @@
 /** What only the platform can cause: here the control plane, the bindings and the connection are stand-ins. */
-import { expect, test, vi } from 'vitest';
+import { beforeAll, expect, test, vi } from 'vitest';
 import { topologyText } from '../../test/support/client.ts';
 import { pass, useFakeClock } from '../../test/support/fake-clock.ts';
 import { createWorker } from '../create-worker.ts';
@@ -23,6 +23,9 @@ function envOf(spec, variables, answerMs = 0) {
 
 const post = (env, init, waitUntil = () => {}) =>
   worker.fetch(new Request('http://weir/v1/logs', { method: 'POST', body: BODY, ...init }), env, { waitUntil });
+
+// The first request of all loads the engine, and needs the real clock for that.
+beforeAll(() => post(envOf({}, { CASE: 'first' })));
 
 test('a secret that changes under a running isolate is in force for the next request', async () => {
   const spec = { keys: [{ name: 'app', key: '${env:KEY}' }] };

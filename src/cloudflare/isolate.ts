@@ -36,10 +36,15 @@ const KEPT_ENVIRONMENTS = 2;
 /** There by the time that any topology is. */
 let engine: typeof import('./engine.ts');
 let dial: Dial;
+let imported: Promise<void> | undefined;
 
-async function importEngine(): Promise<void> {
-  engine ??= await import('./engine.ts');
-  dial ??= (await import('cloudflare:sockets')).connect;
+/** Requests may share the promise, because importing from the bundle does no I/O. */
+function importEngine(): Promise<void> {
+  imported ??= Promise.all([import('./engine.ts'), import('cloudflare:sockets')]).then(([module, sockets]) => {
+    engine = module;
+    dial = sockets.connect;
+  });
+  return imported;
 }
 
 export class InForce {
