@@ -10,8 +10,8 @@ function quantile(values: number[], share: number) {
 
 export const median = (values: number[]) => quantile(values, 0.5);
 
-/** V8 needs some thousands of requests before it has optimised what a request runs. */
-const WARM_UP_SECONDS = 4;
+/** V8 optimises the work per record within a few seconds, and the work per request only after some 30,000 requests. */
+const warmUpSeconds = ({ records }) => (records < 100 ? 15 : 3);
 
 /** Checks each contender's output, warms it up, and then measures them in turn, so that all meet the same noise. */
 export async function compare(contenders: Contender[], sinkhole, { rounds, seconds }) {
@@ -22,7 +22,7 @@ export async function compare(contenders: Contender[], sinkhole, { rounds, secon
       running.push({ ...contender, server, rounds: [] });
       const { workload } = contender;
       workload.check(await sinkhole.capture(() => load(server.port, workload, 1, 0)));
-      await load(server.port, workload, workload.clients, WARM_UP_SECONDS);
+      await load(server.port, workload, workload.clients, warmUpSeconds(workload));
     }
     for (let round = 0; round < rounds; round++) {
       for (const { server, workload, holdMs = 0, rounds } of round % 2 === 0 ? running : running.toReversed()) {
