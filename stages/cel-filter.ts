@@ -14,12 +14,6 @@ export default recordStage({
     .refine((spec) => SIGNALS.some((signal) => spec[signal]), 'needs at least one of logs, metrics and traces'),
   create: (spec) => (payload, matched, call) => {
     const keeps = spec[payload.signal]?.bind(payload, call.request);
-    if (!keeps) return payload;
-    let next = 0;
-    return payload.filter((cursor) => {
-      if (next === matched.length || cursor.position !== matched[next]) return true;
-      next++;
-      return keeps(cursor);
-    });
+    return keeps ? payload.filterAmong(matched, keeps) : payload;
   },
 });

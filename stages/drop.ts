@@ -7,11 +7,6 @@ export default recordStage({
   checkWhen: (when) => (when ? undefined : 'a drop stage needs `when`, which says what to drop'),
   create: () => (payload, matched, call) => {
     call.drop('dropped', matched.length);
-    let next = 0;
-    return payload.filter((cursor) => {
-      if (next === matched.length || cursor.position !== matched[next]) return true;
-      next++;
-      return false;
-    });
+    return payload.filterAmong(matched, () => false);
   },
 });

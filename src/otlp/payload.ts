@@ -84,6 +84,17 @@ export class Payload {
     return this.select(this.positions(test));
   }
 
+  /** Tests only the records at `matched`, and keeps the others. */
+  filterAmong(matched: Positions, test: (cursor: Cursor) => boolean): Payload {
+    if (matched.length === this.count) return this.filter(test);
+    let next = 0;
+    return this.filter((cursor) => {
+      if (next === matched.length || cursor.position !== matched[next]) return true;
+      next++;
+      return test(cursor);
+    });
+  }
+
   /** The records from `start` up to, and not including, `end`. */
   slice(start: number, end = this.count): Payload {
     return this.pick(Uint32Array.from({ length: end - start }, (_, offset) => start + offset));
