@@ -18,6 +18,9 @@ const UPLOAD_SHARE = SOURCE_SHARE - 8 * 1024 * 1024;
 /** An upload never holds more than this many times the bytes that it has sent. */
 const GROWTH = 8;
 
+/** A lease for a body and one copy: what JSON becomes, or what a filter leaves. The largest must fit alone. */
+export const withCopy = (bytes: number): number => Math.min(CALLER_BYTES + 2 * bytes, SOURCE_SHARE);
+
 export const overloaded = (): Refusal => new Refusal(503, 'too much data is in flight; try again shortly');
 
 export const bodyTooLarge = (limit: number, when = ''): Refusal =>
@@ -42,7 +45,11 @@ export async function readBody(request: Request, spec: EndpointSpec, lease: Leas
     }
     if (!request.body) return new Uint8Array(0);
     const reader = chunkReader(request.body);
-    const reading = readGrowing(reader.read, declared, limit, hold);
+    const reading = readGrowing(reader.read, declared, limit, (bytes) => {
+      // Reading on is wasted, and leaves garbage, when there would be no room for the whole body once it is here.
+      if (declared > 0 && !memory.resize(lease, withCopy(declared), SOURCE_SHARE)) throw overloaded();
+      hold(bytes);
+    });
     return await within(read_timeout, reading, () => {
       reader.cancel();
       return tooSlow();

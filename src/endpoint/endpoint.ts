@@ -8,7 +8,7 @@ import { messageOf } from '../pipeline/outcome.ts';
 import { shorten } from '../pipeline/text.ts';
 import { Withdrawal } from '../pipeline/withdrawal.ts';
 import { type AddressOf, addressReader } from './address.ts';
-import { overloaded, readBody } from './body.ts';
+import { overloaded, readBody, withCopy } from './body.ts';
 import { Client } from './client.ts';
 import { corsHeaders, preflightHeaders } from './cors.ts';
 import { type Dialect, type Exchange, Refusal, type Reply, type Route } from './dialect.ts';
@@ -139,20 +139,14 @@ export class Endpoint<R extends Route> {
     let body = await readBody(request, this.spec, lease);
     const encoding = declared ?? (isGzip(body) ? 'gzip' : undefined);
     const hold = (bytes: number): void => {
-      if (!memory.resize(lease, CALLER_BYTES + bytes, SOURCE_SHARE)) throw overloaded();
+      if (!memory.resize(lease, withCopy(bytes), SOURCE_SHARE)) throw overloaded();
     };
     if (encoding && body.length > 0) body = (await inflater())(body, encoding, this.spec.max_body_bytes);
-    // Room for the body and for one copy: what JSON becomes, or what a filter leaves. The largest must fit alone.
-    const withCopy = (bytes: number): number => Math.min(2 * bytes, SOURCE_SHARE - CALLER_BYTES);
-    hold(withCopy(body.length));
+    hold(body.length);
     let decoded = exchange.decode(body);
     if (key && key.attributes.size > 0)
       decoded = decoded.map((each) => ({ ...each, payload: stamp(each.payload, key.attributes) }));
-    hold(
-      withCopy(
-        decoded.reduce((sum, { payload }) => sum + Math.max(payload.size, (payload.count * RECORD_BYTES) / 2), 0),
-      ),
-    );
+    hold(decoded.reduce((sum, { payload }) => sum + Math.max(payload.size, (payload.count * RECORD_BYTES) / 2), 0));
     return decoded;
   }
 

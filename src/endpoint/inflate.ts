@@ -1,3 +1,4 @@
+import { readFixed32 } from '../otlp/wire.ts';
 import { concat } from '../otlp/writer.ts';
 import { messageOf } from '../pipeline/outcome.ts';
 import { shorten } from '../pipeline/text.ts';
@@ -57,6 +58,8 @@ function inflate(body: Uint8Array, encoding: Encoding, limit: number): Uint8Arra
   const parts: Uint8Array[] = [];
   let length = 0;
   try {
+    const whole = encoding === 'gzip' ? gunzipOneMember(body, limit) : undefined;
+    if (whole) return whole;
     for (let rest = body; rest.some((byte) => byte !== 0); ) {
       if (parts.length === MAX_STREAMS) throw new Error(`it has more than ${MAX_STREAMS} frames`);
       const options: Options = { maxOutputLength: Math.max(1, limit - length), chunkSize: 64 * 1024, info: true };
@@ -73,6 +76,16 @@ function inflate(body: Uint8Array, encoding: Encoding, limit: number): Uint8Arra
   if (length > limit) throw bodyTooLarge(limit, ' once decompressed');
   if (parts.length === 0) throw new Refusal(400, `the body is not valid ${encoding}: it holds only zeros`);
   return parts.length === 1 ? new Uint8Array(parts[0].buffer, parts[0].byteOffset, length) : concat(parts);
+}
+
+/**
+ * Asking zlib how much it has read doubles its cost in workerd. A gzip member ends with the length of its content, so
+ * a body that ends with the length of the output was read to its end. For any other this gives nothing.
+ */
+function gunzipOneMember(body: Uint8Array, limit: number): Uint8Array | undefined {
+  const output = (zlib as unknown as typeof import('node:zlib')).gunzipSync(body, { maxOutputLength: limit });
+  if (output.length === 0 || output.length !== readFixed32(body, body.length - 4)) return undefined;
+  return new Uint8Array(output.buffer, output.byteOffset, output.length);
 }
 
 function inflateOne(body: Uint8Array, encoding: Encoding, options: Options): ReturnType<Inflate> {
