@@ -117,7 +117,9 @@ export class Front {
         if (incoming.complete && !answered && !upstream.destroyed) await handOver(incoming, upstream, port);
         // A client that is still sending reads its answer only when it is done.
         incoming.resume();
-        if (upstream.socket && !upstream.socket.connecting && !upstream.destroyed) upstream.socket.resetAndDestroy();
+        // Node never closes a socket that is reset while it is already ending.
+        const { socket } = upstream;
+        if (!answered && socket?.writable && !socket.connecting && !upstream.destroyed) socket.resetAndDestroy();
         else upstream.destroy();
       }
       if (--this.active === 0) for (const resolve of this.whenIdle.splice(0)) resolve();
