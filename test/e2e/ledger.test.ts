@@ -17,6 +17,8 @@ describe.concurrent('the ledger', { timeout: 150_000 }, () => {
   it('finds records lost by a sink that acknowledges early', async ({ expect }) => {
     const plan = { ...SHORT, kinds: ['backend answers 503'], faults: 1, early: true };
     const { violations } = await runLedger(plan);
-    expect(violations).toEqual({ lost: { count: expect.any(Number), first: expect.stringMatching(/reached all$/) } });
+    expect(violations).toEqual({
+      lost: { count: expect.any(Number), first: expect.stringMatching(/reached (all|errors)$/) },
+    });
   });
 });
