@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import { invalid } from '../pipeline/fields.ts';
+import { literal } from '../pipeline/text.ts';
 
 const PATTERN = /^([a-z][a-z\d+.-]*):\/\/(\*\.)?([a-z\d._-]+|\[[a-f\d:]+\])(:\d+|:\*)?\/?$/;
 const DEFAULT_PORTS: Record<string, string> = { http: ':80', https: ':443' };
-
-const literal = (text: string): string => text.replace(/[^\w]/g, '\\$&');
 
 /** One entry of `cors.origins`, as a test of the `Origin` header. */
 export const originPattern = z.string().transform((text, context) => {

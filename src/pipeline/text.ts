@@ -8,3 +8,6 @@ export const shorten = (text: string, most: number): string =>
   text.length > most ? `${text.slice(0, most - 1).toWellFormed()}…` : text;
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+/** The text as a pattern of `RegExp` that matches it and nothing else. */
+export const literal = (text: string): string => text.replace(/[^\w]/g, '\\$&');

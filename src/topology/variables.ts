@@ -1,3 +1,4 @@
+import { literal } from '../pipeline/text.ts';
 import { formatPath, isObject, type Path } from './problem.ts';
 
 export type Env = Readonly<Record<string, unknown>>;
@@ -54,7 +55,7 @@ export class Variables {
   mask(text: string, shortest = MASK_FROM): string {
     const found = [...this.secrets.keys()].filter((secret) => secret.length >= shortest && text.includes(secret));
     if (found.length === 0) return text;
-    const pattern = found.sort((a, b) => b.length - a.length).map((secret) => secret.replace(/[^\w]/g, '\\$&'));
+    const pattern = found.sort((a, b) => b.length - a.length).map(literal);
     return text.replace(new RegExp(pattern.join('|'), 'g'), (secret) => this.secrets.get(secret) as string);
   }
 }
