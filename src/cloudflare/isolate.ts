@@ -15,7 +15,8 @@ import type { Version } from './history.ts';
 import type { ObjectId, WeirEnv } from './platform.ts';
 import { pulled } from './puller.ts';
 import { Sender } from './sender.ts';
-import { touch, WATCH_MS } from './totals.ts';
+import { WATCH_MS } from './totals.ts';
+import { touch } from './touch.ts';
 
 /** A request waits for a check when the last one is older. That keeps a push in force everywhere within 5 s. */
 const FRESH_MS = 4500;

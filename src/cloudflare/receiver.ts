@@ -19,7 +19,7 @@ import {
 } from './frames.ts';
 import type { Isolate } from './isolate.ts';
 import { Load } from './shards.ts';
-import { touch } from './totals.ts';
+import { touch } from './touch.ts';
 
 /** A withdrawal can overtake its call. This many are remembered for that case. */
 const MAX_EARLY_WITHDRAWALS = 1000;

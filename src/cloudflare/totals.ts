@@ -1,5 +1,6 @@
 /** What all isolates have reported, added up. Everything here is bounded. */
 import { type Counter, counterKey, type NodeError, type Report, type Sample } from '../pipeline/meters.ts';
+import { touch } from './touch.ts';
 
 /** Keeps the stored totals inside one SQLite row. The series that changed longest ago go first. */
 const MAX_STORED_CHARACTERS = 600_000;
@@ -85,11 +86,4 @@ export class Totals {
     });
     return `[${kept.reverse()}]`;
   }
-}
-
-/** Sets the entry as the newest, and forgets the oldest past `most`. */
-export function touch<V>(map: Map<string, V>, key: string, value: V, most: number): void {
-  map.delete(key);
-  map.set(key, value);
-  if (map.size > most) map.delete(map.keys().next().value as string);
 }
