@@ -32,7 +32,7 @@ export function copyId(json: JsonReader, out: Writer, length: number): boolean {
   return decodeBase64(out, start) && out.length === start + length;
 }
 
-function putHex(text: Uint8Array, start: number, out: Writer, length: number): boolean {
+export function putHex(text: Uint8Array, start: number, out: Writer, length: number): boolean {
   const { bytes, length: to } = out;
   let all = 0;
   for (let i = 0; i < length; i++) {

@@ -7,10 +7,7 @@ import type { Writer } from '../writer.ts';
 import { NUMBER, planOf } from './plan.ts';
 import type { JsonReader } from './reader.ts';
 import type { ScalarWriter } from './scalars.ts';
-import { copyPlain, copyString } from './strings.ts';
-
-/** Eight bytes of text, as a double. It is neither zero nor NaN, so only the same bytes are equal to it. */
-const eight = (text: string): number => new DataView(new TextEncoder().encode(text).buffer).getFloat64(0, true);
+import { copyPlain, copyString, eight } from './strings.ts';
 
 const OPENING = eight('{"key":"');
 const TO_VALUE = '","value":{';

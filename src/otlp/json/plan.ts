@@ -23,11 +23,15 @@ export const ID = 4;
 export const BYTES = 5;
 export const NUMBER = 6;
 
+/** Which of the short ways of `copyPlainField` a field may take. */
+export const PLAIN = { none: 0, time: 1, count: 2, text: 3, value: 4, id: 5 } as const;
+
 export interface Rule {
   readonly field: Field;
   /** `Message.field`, for the client. */
   readonly path: string;
   readonly action: number;
+  readonly plain: number;
   readonly number: number;
   readonly tag: number;
   /** Its place in the order of fields. The members of a oneof each have their own. */
@@ -44,16 +48,19 @@ export interface Rule {
   lastLength: number;
 }
 
-/** A name in its quotes, as little-endian words. The last word overlaps the one before, so as to end at the quote. */
+/** A name with its quotes and its colon, as 32-bit words at both ends and doubles in between. */
 interface Name {
   readonly length: number;
-  readonly words: Int32Array;
+  readonly head: number;
+  readonly tail: number;
+  readonly middle: Float64Array;
   readonly rule: Rule;
   /** The next name with the same first letter. */
   readonly next: Name | undefined;
 }
 
 const LETTER = 0x1f;
+const COLON = 0x3a;
 
 export class Plan {
   private readonly byName = new Map<string, Rule>();
@@ -61,12 +68,19 @@ export class Plan {
 
   /** Of names with the same first letter, the one added last is tried first. */
   add(name: string, rule: Rule): void {
-    const quoted = new DataView(new TextEncoder().encode(`"${name}"`).buffer);
+    const quoted = new DataView(new TextEncoder().encode(`"${name}":`).buffer);
     const length = quoted.byteLength;
-    const word = (_: unknown, i: number): number => quoted.getInt32(Math.min(4 * i, length - 4), true);
+    const word = (_: unknown, i: number): number => quoted.getFloat64(Math.min(4 + 8 * i, length - 8), true);
     const letter = name.charCodeAt(0) & LETTER;
-    const words = Int32Array.from({ length: Math.ceil(length / 4) }, word);
-    this.byLetter[letter] = { length, words, rule, next: this.byLetter[letter] };
+    const middle = Float64Array.from({ length: Math.ceil((length - 8) / 8) }, word);
+    this.byLetter[letter] = {
+      length,
+      head: quoted.getInt32(0, true),
+      tail: quoted.getInt32(length - 4, true),
+      middle,
+      rule,
+      next: this.byLetter[letter],
+    };
     this.byName.set(name, rule);
   }
 
@@ -76,25 +90,26 @@ export class Plan {
 
   /** Reads a member's name and colon. */
   read(json: JsonReader): Rule | undefined {
-    json.peek();
     return this.match(json) ?? this.readOther(json);
   }
 
-  /** Reads a name and its colon only if the name comes at once, is known and has no escapes. */
+  /** Reads a name and its colon only if the name comes at once, is known and is spelt plainly. */
   match(json: JsonReader): Rule | undefined {
     const { view, at, end } = json;
     let name = at + 1 < end ? this.byLetter[json.bytes[at + 1] & LETTER] : undefined;
     while (name !== undefined && !(at + name.length <= end && isAt(name, view, at))) name = name.next;
     if (name === undefined) return undefined;
     json.at = at + name.length;
-    json.colon();
     return name.rule;
   }
 
-  /** A name that did not match as bytes is unknown, unless it is written with escapes. */
+  /** A name that does not match as bytes is unknown, unless it has escapes, or space before its colon. */
   private readOther(json: JsonReader): Rule | undefined {
+    json.peek();
     const start = json.at;
-    if (json.skipString()) {
+    const indented = this.match(json);
+    if (indented) return indented;
+    if (json.skipString() && json.bytes[json.at] === COLON) {
       json.colon();
       return undefined;
     }
@@ -103,16 +118,28 @@ export class Plan {
   }
 }
 
-function isAt({ words, length }: Name, view: DataView, at: number): boolean {
-  const last = words.length - 1;
-  for (let i = 0; i < last; i++) if (view.getInt32(at + 4 * i, true) !== words[i]) return false;
-  return view.getInt32(at + length - 4, true) === words[last];
+function isAt(name: Name, view: DataView, at: number): boolean {
+  const { length, middle } = name;
+  if (view.getInt32(at + length - 4, true) !== name.tail || view.getInt32(at, true) !== name.head) return false;
+  for (let i = 0; i < middle.length; i++)
+    if (view.getFloat64(at + Math.min(4 + 8 * i, length - 8), true) !== middle[i]) return false;
+  return true;
 }
 
 function actionOf({ message, kind, idLength }: Field): number {
   if (message) return message === KeyValue ? ATTRIBUTE : message === AnyValue ? VALUE : MESSAGE;
   if (kind === 'bytes') return idLength > 0 ? ID : BYTES;
   return kind === 'string' ? TEXT : NUMBER;
+}
+
+function plainOf(field: Field): number {
+  const { repeated, number, kind, message, idLength, values } = field;
+  if (repeated || tagOf(number, wireTypeOf(field)) >= 0x80) return PLAIN.none;
+  if (kind === 'fixed64') return PLAIN.time;
+  if (kind === 'uint32' || values) return PLAIN.count;
+  if (kind === 'string') return PLAIN.text;
+  if (message === AnyValue) return PLAIN.value;
+  return idLength > 0 ? PLAIN.id : PLAIN.none;
 }
 
 const NO_FIELDS = new Plan();
@@ -123,6 +150,7 @@ function ruleOf(type: MessageType, field: Field, number = field.number): Rule {
     field,
     path: `${type.name}.${field.jsonName}`,
     action: actionOf(field),
+    plain: plainOf(field),
     number,
     tag: tagOf(number, wireTypeOf(field)),
     bit: 1 << field.number,

@@ -18,6 +18,9 @@ export const HEX = Int8Array.from({ length: 256 }, (_, byte) =>
   '0123456789abcdef'.indexOf(String.fromCharCode(byte).toLowerCase()),
 );
 
+/** Eight bytes of text, as a double. It is neither zero nor NaN, so only the same bytes are equal to it. */
+export const eight = (text: string): number => new DataView(new TextEncoder().encode(text).buffer).getFloat64(0, true);
+
 /** Marks the first byte in a word that is a quote, a backslash or not ASCII. Later marks mean nothing. */
 const special = (word: number): number =>
   (word | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & 0x80808080;

@@ -17,6 +17,7 @@ import { readVarint, skipVarint } from '../wire.ts';
 import { Writer } from '../writer.ts';
 import { FRAME, notePlace, sortFields } from './field-order.ts';
 import { copyPlainAttribute, KEY_TAG } from './plain-attribute.ts';
+import { copyPlainField } from './plain-field.ts';
 import { ATTRIBUTE, NUMBER, type Plan, REQUEST, type Rule, VALUE } from './plan.ts';
 import { ARRAY, JsonReader, OBJECT } from './reader.ts';
 import { expectation, ScalarWriter } from './scalars.ts';
@@ -81,16 +82,20 @@ export class Transcoder {
   private message(plan: Plan, frame: number): void {
     const { json, out } = this;
     const start = out.length;
+    const shallow = this.depth < MAX_DEPTH;
     let written = 0;
     let sorted = true;
     let once = true;
     for (let more = json.enter(OBJECT); more; more = json.next(OBJECT)) {
       const rule = plan.read(json);
-      if (rule === undefined) this.skipUnknown();
-      if (rule === undefined || json.takeNull()) continue;
+      if (rule === undefined) {
+        this.skipUnknown();
+        continue;
+      }
       const again = (written & rule.rivals) !== 0;
       const fieldStart = out.length;
-      const { bit, number } = rule.repeated ? this.list(rule, frame) : this.one(rule, frame, again);
+      const plain = shallow && !again && copyPlainField(json, out, rule);
+      const { bit, number } = plain ? rule : this.member(rule, frame, again);
       if (out.length === fieldStart) continue;
       if (again || number === OLD_SCOPES) once = false;
       else notePlace(frame, number, fieldStart, out.length);
@@ -99,6 +104,11 @@ export class Transcoder {
     }
     if (!once) this.clean = false;
     else if (!sorted) sortFields(out, frame, written, start);
+  }
+
+  private member(rule: Rule, frame: number, again: boolean): Rule {
+    if (this.json.takeNull()) return rule;
+    return rule.repeated ? this.list(rule, frame) : this.one(rule, frame, again);
   }
 
   private list(rule: Rule, frame: number): Rule {
