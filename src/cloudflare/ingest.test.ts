@@ -39,6 +39,19 @@ test('the same variables in another object share what the isolate keeps', async 
   expect([(await post(env)).status, (await post({ ...env })).status]).toEqual([200, 429]);
 });
 
+test('with no topology in force, a preflight passes, so that the page can read the 503', async () => {
+  const env = {
+    WEIR_CONTROL: { idFromName: String, get: () => ({ fetch: async () => Response.json({ watched: [] }) }) },
+  };
+  const headers = { origin: 'https://shop.example' };
+  const preflight = await post(env, { method: 'OPTIONS', body: null, headers });
+  const answer = await post(env, { headers });
+  expect([preflight, answer].map((each) => [each.status, each.headers.get('access-control-allow-origin')])).toEqual([
+    [204, headers.origin],
+    [503, headers.origin],
+  ]);
+});
+
 /**
  * Sends a whole body and closes at once. As in workerd, what has not been read by then is lost, and
  * only what `waitUntil` holds goes on.

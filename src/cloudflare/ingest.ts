@@ -1,4 +1,4 @@
-import { corsHeaders } from '../endpoint/cors.ts';
+import { corsHeaders, preflight } from '../endpoint/cors.ts';
 import { readAhead } from '../endpoint/read-ahead.ts';
 import type { WaitUntil } from '../pipeline/component.ts';
 import { wait } from '../pipeline/wait.ts';
@@ -12,6 +12,7 @@ let inFlight = 0;
 /** With no topology there is no list of origins either, and a page must be able to read that it should retry. */
 function unavailable(request: Request): Response {
   const origin = request.headers.get('origin');
+  if (origin !== null && request.method === 'OPTIONS') return preflight(request, origin, ['POST']);
   const cors = origin === null ? {} : { ...corsHeaders(origin), vary: 'Origin' };
   const status = { code: 14, message: 'no topology is in force; the reason is in the log of the Worker' };
   return Response.json(status, { status: 503, headers: { 'retry-after': '2', ...cors } });

@@ -6,9 +6,13 @@ export const corsHeaders = (origin: string): Record<string, string> => ({
 });
 
 /** With credentials allowed, `*` is no wildcard, so the requested headers are echoed. */
-export const preflightHeaders = (request: Request, methods: readonly string[]): Record<string, string> => ({
-  'access-control-allow-methods': methods.join(', '),
-  'access-control-allow-headers': request.headers.get('access-control-request-headers') ?? 'content-type',
-  'access-control-max-age': '86400',
-  vary: 'Origin, Access-Control-Request-Headers',
-});
+export function preflight(request: Request, origin: string, methods: readonly string[]): Response {
+  const headers = {
+    ...corsHeaders(origin),
+    'access-control-allow-methods': methods.join(', '),
+    'access-control-allow-headers': request.headers.get('access-control-request-headers') ?? 'content-type',
+    'access-control-max-age': '86400',
+    vary: 'Origin, Access-Control-Request-Headers',
+  };
+  return new Response(null, { status: 204, headers });
+}

@@ -10,22 +10,36 @@ import { Withdrawal } from '../pipeline/withdrawal.ts';
 import { type AddressOf, addressReader } from './address.ts';
 import { overloaded, readBody, withCopy } from './body.ts';
 import { Client } from './client.ts';
-import { corsHeaders, preflightHeaders } from './cors.ts';
+import { preflight } from './cors.ts';
 import { type Dialect, type Exchange, Refusal, type Reply, type Route } from './dialect.ts';
 import { type Guard, guard, type Key } from './guard.ts';
 import { encodingOf, inflater, isGzip } from './inflate.ts';
 import { readAhead } from './read-ahead.ts';
+import { Responses } from './responses.ts';
 import { bindingsOf, type EndpointSpec } from './spec.ts';
 
 const POST = ['POST'];
 
 type Caller = Pick<Delivery, 'signal' | 'waitUntil'>;
 
+/** In workerd the property costs a fraction of a listener, but an app that mounts Weir may have taken it. */
+function onAbort(signal: AbortSignal, listener: () => void): () => void {
+  if (signal.onabort) {
+    signal.addEventListener('abort', listener);
+    return () => signal.removeEventListener('abort', listener);
+  }
+  signal.onabort = listener;
+  return () => {
+    signal.onabort = null;
+  };
+}
+
 /** Takes a request from its first header to its answer. Each refusal comes before any work that it makes needless. */
 export class Endpoint<R extends Route> {
   private readonly routes: ReadonlyMap<string, R>;
   private readonly guard: Guard | undefined;
   private readonly addressOf: AddressOf;
+  private readonly responses: Responses;
   /** A client can go while the platform's limiter is being asked, and its unread body goes with it. */
   private readonly readsAhead: boolean;
 
@@ -37,6 +51,7 @@ export class Endpoint<R extends Route> {
     this.routes = new Map(Object.entries(dialect.routes).map(([path, route]) => [spec.path + path, route]));
     this.guard = guard(spec, context, dialect);
     this.addressOf = addressReader(context);
+    this.responses = new Responses(spec.cors !== undefined);
     this.readsAhead = spec.on_disconnect === 'deliver' && bindingsOf(spec).length > 0;
   }
 
@@ -54,9 +69,8 @@ export class Endpoint<R extends Route> {
     const signal = withdrawal && request.signal;
     if (!signal || signal.aborted) gone();
     else {
-      signal.addEventListener('abort', gone);
       // A listener that stayed would keep the records until the next full collection.
-      const forget = (): void => signal.removeEventListener('abort', gone);
+      const forget = onAbort(signal, gone);
       response.then(forget, forget);
     }
     return response;
@@ -66,43 +80,43 @@ export class Endpoint<R extends Route> {
     const { spec, context } = this;
     const route = this.routes.get(path);
     const methods = route?.methods ?? POST;
-    const origin = request.headers.get('origin');
-    const allowed = origin !== null && spec.cors?.origins.some((pattern) => pattern.test(origin)) === true;
-    const headers: Record<string, string> = allowed ? corsHeaders(origin) : {};
-    if (spec.cors) headers.vary = 'Origin';
+    const { method } = request;
+    const claimed = request.headers.get('origin');
+    const origin = claimed !== null && spec.cors?.origins.some((pattern) => pattern.test(claimed)) ? claimed : null;
     // Also for an unknown path: only after a preflight that passes can the page read the 404.
-    if (allowed && request.method === 'OPTIONS') {
-      return new Response(null, { status: 204, headers: { ...headers, ...preflightHeaders(request, methods) } });
-    }
+    if (origin !== null && method === 'OPTIONS') return preflight(request, origin, methods);
 
     const client = new Client(context.name, request, this.addressOf);
     const exchange = this.dialect.open(route, request);
     let reply: Reply;
+    let extra: Record<string, string> | undefined;
     try {
       if (!route)
         throw new Refusal(
           404,
           `nothing is at ${shorten(path || '/', 200)}; the paths are ${known.map((each) => each || '/').join(', ')}`,
         );
-      if (origin !== null && !allowed)
-        throw new Refusal(403, `the origin ${shorten(origin, 200)} is not among the source's cors.origins`);
-      if (!methods.includes(request.method)) {
-        headers.allow = methods.join(', ');
-        throw new Refusal(405, `this path takes ${headers.allow}`);
-      }
+      if (claimed !== null && origin === null)
+        throw new Refusal(403, `the origin ${shorten(claimed, 200)} is not among the source's cors.origins`);
+      if (!methods.includes(method)) throw new Refusal(405, `this path takes ${methods.join(', ')}`);
       const key = this.guard && (await this.guard(request, client));
       reply = await this.receive(request, exchange, client, key, caller);
     } catch (error) {
-      const { status, message, retryAfterMs = 0 } = this.refusalOf(error);
-      if (status === 401) headers['www-authenticate'] = 'Bearer';
-      if (status === 429 || status === 503)
-        headers['retry-after'] = String(Math.max(1, Math.ceil((retryAfterMs || spec.retry_after) / 1000)));
+      const refusal = this.refusalOf(error);
+      const { status, message } = refusal;
       if (status === 400 || status === 413) context.complain(`a request was refused with ${status}: ${message}`);
+      extra = this.headersOf(refusal, methods);
       reply = exchange.refuse(status, message);
     }
     context.answered(client.key, route?.signal ?? '', String(reply.status), Date.now() - client.received_at);
-    headers['content-type'] = reply.contentType;
-    return new Response(reply.body, { status: reply.status, headers });
+    return extra ? this.responses.of(reply, origin, extra) : this.responses.accepted(reply, origin);
+  }
+
+  private headersOf({ status, retryAfterMs }: Refusal, methods: readonly string[]): Record<string, string> {
+    if (status === 401) return { 'www-authenticate': 'Bearer' };
+    if (status === 405) return { allow: methods.join(', ') };
+    if (status !== 429 && status !== 503) return {};
+    return { 'retry-after': String(Math.max(1, Math.ceil((retryAfterMs || this.spec.retry_after) / 1000))) };
   }
 
   private async receive(

@@ -1,0 +1,34 @@
+import { corsHeaders } from './cors.ts';
+import type { Reply } from './dialect.ts';
+
+/** Past this many kinds of success, which a wildcard origin allows, the kept ones are forgotten. */
+const MAX_KEPT = 256;
+
+/** Makes a source's responses. `origin` is the request's where that is allowed, and otherwise null. */
+export class Responses {
+  /** Without bodies, so they belong to no request. workerd copies one in a third of the time that it takes to make it. */
+  private readonly heads = new Map<string, Response>();
+
+  constructor(private readonly variesByOrigin: boolean) {}
+
+  accepted(reply: Reply, origin: string | null): Response {
+    const kind = `${reply.status} ${reply.contentType} ${origin ?? ''}`;
+    let head = this.heads.get(kind);
+    if (!head) {
+      if (this.heads.size === MAX_KEPT) this.heads.clear();
+      head = this.of({ ...reply, body: null }, origin, {});
+      this.heads.set(kind, head);
+    }
+    return new Response(reply.body, head);
+  }
+
+  of({ status, contentType, body }: Reply, origin: string | null, own: Record<string, string>): Response {
+    const headers = {
+      ...(origin !== null && corsHeaders(origin)),
+      ...(this.variesByOrigin && { vary: 'Origin' }),
+      ...own,
+      'content-type': contentType,
+    };
+    return new Response(body, { status, headers });
+  }
+}
