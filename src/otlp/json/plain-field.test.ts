@@ -5,7 +5,7 @@ import { decodeJson } from './decode.ts';
 
 function outcome(member, value, space) {
   const record = `{"flags":1,"${member}":${space}${value},"eventName":"after"}`;
-  const body = `{"resourceLogs":[{"scopeLogs":[{"logRecords":[${record}]}]}]}${' '.repeat(200)}`;
+  const body = `{"resourceLogs":[{"scopeLogs":[{"logRecords":[${record}]}]}]}`;
   try {
     const { payload, unreadable, warnings } = decodeJson('logs', Buffer.from(body, 'latin1'));
     return [Buffer.from(payload.bytes).toString('hex'), unreadable, warnings.length].join();
@@ -46,4 +46,12 @@ test.each([
   );
   expect(outcome(member, value, '')).toMatch(/^0a.*,0,0$/);
   expect(differing(member, changed)).toEqual([]);
+});
+
+test('a body that ends inside any of them is malformed', () => {
+  const record = `{"timeUnixNano":"1766620800123456789","severityNumber":17,"severityText":"${'x'.repeat(40)}",
+    "body":{"stringValue":"${'y'.repeat(40)}"},"traceId":"4bf92f3577b34da6a3ce929d0e0e4736"}`;
+  const body = Buffer.from(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[${record}]}]}]}`);
+  for (let end = 1; end < body.length; end++)
+    expect(() => decodeJson('logs', body.subarray(0, end))).toThrow(Malformed);
 });

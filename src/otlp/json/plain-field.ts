@@ -26,11 +26,12 @@ const TIME_DIGITS = 19;
 /** The longest text whose length, and that of a value around it, take one byte. */
 const SHORT_TEXT = 125;
 
-/** Both sides have this much room, which covers all that is read and written here. */
-const ROOM = 160;
+/** What may be read without looking for the body's end, and written without looking for the buffer's. */
+const READ_ROOM = 24;
+const WRITE_ROOM = 160;
 
 export function copyPlainField(json: JsonReader, out: Writer, rule: Rule): boolean {
-  if (json.at + ROOM > json.end || out.length + ROOM > out.bytes.length) return false;
+  if (json.at + READ_ROOM > json.end || out.length + WRITE_ROOM > out.bytes.length) return false;
   switch (rule.plain) {
     case PLAIN.time:
       return copyTime(json, out, rule.tag);
@@ -89,7 +90,7 @@ function copyText(json: JsonReader, out: Writer, tag: number): boolean {
   const { view, at } = json;
   const { view: to, length: start } = out;
   if (view.getUint8(at) !== QUOTE) return false;
-  const end = copyPlain(view, at + 1, at + SHORT_TEXT - 3, to, start + 1 - at);
+  const end = copyPlain(view, at + 1, Math.min(at + SHORT_TEXT - 3, json.end - 8), to, start + 1 - at);
   const length = end - at - 1;
   if (length === 0 || view.getUint8(end) !== QUOTE) return false;
   to.setUint16(start, tag | (length << 8), true);
@@ -103,7 +104,7 @@ function copyTextValue(json: JsonReader, out: Writer, tag: number): boolean {
   const { view: to, length: start } = out;
   if (view.getFloat64(at, true) !== TO_TEXT_HEAD || view.getFloat64(at + 8, true) !== TO_TEXT_TAIL) return false;
   const text = at + TO_TEXT.length;
-  const end = copyPlain(view, text, text + SHORT_TEXT - 4, to, start + 4 - text);
+  const end = copyPlain(view, text, Math.min(text + SHORT_TEXT - 4, json.end - 8), to, start + 4 - text);
   if (view.getUint16(end, true) !== (QUOTE | (CLOSING << 8))) return false;
   const length = end - text;
   to.setInt32(start, tag | ((length + 2) << 8) | (STRING_VALUE_TAG << 16) | (length << 24), true);
@@ -116,7 +117,7 @@ function copyHexId(json: JsonReader, out: Writer, { tag, field: { idLength } }: 
   const { bytes, at } = json;
   const closing = at + 1 + 2 * idLength;
   const start = out.length;
-  if (bytes[at] !== QUOTE || bytes[closing] !== QUOTE) return false;
+  if (closing >= json.end || bytes[at] !== QUOTE || bytes[closing] !== QUOTE) return false;
   out.view.setUint16(start, tag | (idLength << 8), true);
   out.length += 2;
   if (putHex(bytes, at + 1, out, idLength)) json.at = closing + 1;
