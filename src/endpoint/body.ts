@@ -26,37 +26,44 @@ export const overloaded = (): Refusal => new Refusal(503, 'too much data is in f
 export const bodyTooLarge = (limit: number, when = ''): Refusal =>
   new Refusal(413, `the body is larger than the limit of ${limit} bytes${when}; send smaller batches`);
 
-export async function readBody(request: Request, spec: EndpointSpec, lease: Lease): Promise<Uint8Array> {
-  const { max_body_bytes: limit, read_timeout } = spec;
+const bytesOf = (buffer: ArrayBuffer): Uint8Array => new Uint8Array(buffer);
+
+function refuse(error: unknown): never {
+  throw error instanceof Refusal ? error : new Refusal(400, 'the connection ended before the whole body had arrived');
+}
+
+/** Throws a `Refusal`, or rejects with one. */
+export function readBody(request: Request, spec: EndpointSpec, lease: Lease): Promise<Uint8Array> {
   const header = request.headers.get('content-length');
   const declared = header === null ? Number.NaN : Number(header);
-  if (declared > limit) throw bodyTooLarge(limit);
+  if (declared > spec.max_body_bytes) throw bodyTooLarge(spec.max_body_bytes);
+  if (declared <= SMALL) return request.arrayBuffer().then(bytesOf, refuse);
+  return readUpload(request, declared, spec, lease).catch(refuse);
+}
+
+async function readUpload(request: Request, declared: number, spec: EndpointSpec, lease: Lease): Promise<Uint8Array> {
+  const { max_body_bytes: limit, read_timeout } = spec;
   const hold = (bytes: number): void => {
     if (!memory.resize(lease, CALLER_BYTES + bytes, UPLOAD_SHARE)) throw overloaded();
   };
   const tooSlow = (): never => {
     throw new Refusal(503, `the body did not arrive within ${formatDuration(read_timeout)}`);
   };
-  try {
-    if (declared <= SMALL) return new Uint8Array(await request.arrayBuffer());
-    if (declared <= MEDIUM) {
-      hold(declared);
-      return new Uint8Array(await within(read_timeout, request.arrayBuffer(), tooSlow));
-    }
-    if (!request.body) return new Uint8Array(0);
-    const reader = chunkReader(request.body);
-    const reading = readGrowing(reader.read, declared, limit, (bytes) => {
-      // Reading on is wasted, and leaves garbage, when there would be no room for the whole body once it is here.
-      if (declared > 0 && !memory.resize(lease, withCopy(declared), SOURCE_SHARE)) throw overloaded();
-      hold(bytes);
-    });
-    return await within(read_timeout, reading, () => {
-      reader.cancel();
-      return tooSlow();
-    });
-  } catch (error) {
-    throw error instanceof Refusal ? error : new Refusal(400, 'the connection ended before the whole body had arrived');
+  if (declared <= MEDIUM) {
+    hold(declared);
+    return bytesOf(await within(read_timeout, request.arrayBuffer(), tooSlow));
   }
+  if (!request.body) return new Uint8Array(0);
+  const reader = chunkReader(request.body);
+  const reading = readGrowing(reader.read, declared, limit, (bytes) => {
+    // Reading on is wasted, and leaves garbage, when there would be no room for the whole body once it is here.
+    if (declared > 0 && !memory.resize(lease, withCopy(declared), SOURCE_SHARE)) throw overloaded();
+    hold(bytes);
+  });
+  return within(read_timeout, reading, () => {
+    reader.cancel();
+    return tooSlow();
+  });
 }
 
 async function readGrowing(

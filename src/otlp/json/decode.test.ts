@@ -256,6 +256,21 @@ describe('buffers', () => {
     expect(Buffer.compare(body(`{"eventName":"${text}","severityText":"a"}`), sorted)).toBe(0);
   });
 
+  it('writes over a body only when it may, and only where the records fit', () => {
+    const zeros = Array(100).fill(0);
+    const longer = `{"resourceMetrics":[{"scopeMetrics":[{"metrics":[{"histogram":{"dataPoints":[{"explicitBounds":[${zeros}]}]}}]}]}]}`;
+    for (const [signal, text, fits] of [
+      ['logs', logs('{"eventName":"a"}'), true],
+      ['metrics', longer, false],
+    ]) {
+      const body = new TextEncoder().encode(text);
+      const { bytes } = decodeJson(signal, body).payload;
+      expect(new TextDecoder().decode(body)).toBe(text);
+      const reused = decodeJson(signal, body, true).payload.bytes;
+      expect([reused, reused.buffer === body.buffer]).toEqual([bytes, fits]);
+    }
+  });
+
   it('leaves an earlier payload as it was', () => {
     const { payload } = decodeJson('logs', Buffer.from(logs('{"eventName":"first"}')));
     read(logs('{"eventName":"other"}'));

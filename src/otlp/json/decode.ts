@@ -19,8 +19,21 @@ function sharedWriter(): Writer {
   return shared;
 }
 
-/** Reads an OTLP/JSON export request from outside, in any spelling. Throws `Malformed` or `TooLarge`. */
-export function decodeJson(signal: Signal, body: Uint8Array): Decoded {
+/** A larger body is not written over, because its records would keep all of it alive. */
+const REUSED_BYTES = 16 * 1024;
+
+/** The shared buffer's content, moved into `spare` where that saves allocating. */
+function copyOut(out: Writer, spare: Uint8Array | undefined): Uint8Array {
+  if (!spare || spare.length > REUSED_BYTES || spare.length < out.length) return out.bytes.slice(0, out.length);
+  spare.set(out.finish());
+  return spare.subarray(0, out.length);
+}
+
+/**
+ * Reads an OTLP/JSON export request from outside, in any spelling. Throws `Malformed` or `TooLarge`. With `reuse`, a
+ * body that could be read may have been written over.
+ */
+export function decodeJson(signal: Signal, body: Uint8Array, reuse = false): Decoded {
   const json = new JsonReader(utf8Text(body));
   const small = json.end <= SHARED_BYTES;
   const out = small ? sharedWriter() : new Writer(json.end);
@@ -32,5 +45,6 @@ export function decodeJson(signal: Signal, body: Uint8Array): Decoded {
   if (records + findings.unreadable === 0 && transcoder.sawUnknown) findings.warn(ONLY_UNKNOWN_FIELDS);
   for (let i = 0; i < json.repairedStrings; i++) findings.repaired('utf8');
   if (!transcoder.clean) return findings.with(repair(signal, out.finish(), findings));
-  return findings.with(Payload.trusted(signal, small ? out.bytes.slice(0, out.length) : out.finish(), records));
+  const bytes = small ? copyOut(out, reuse ? body : undefined) : out.finish();
+  return findings.with(Payload.trusted(signal, bytes, records));
 }

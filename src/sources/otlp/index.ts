@@ -47,7 +47,7 @@ class OtlpExchange implements Exchange {
       this.format = mayBeJson(body) ? 'json' : 'protobuf';
       if (this.format === 'json' && body[0] === 0x0a) return [this.either(body)];
     }
-    return [this.format === 'json' && body.length > 0 ? decodeJson(signal, body) : decodeProtobuf(signal, body)];
+    return [this.format === 'json' && body.length > 0 ? decodeJson(signal, body, true) : decodeProtobuf(signal, body)];
   }
 
   private either(body: Uint8Array): Decoded {
