@@ -55,6 +55,17 @@ test('concatenating keeps every record in order', () => {
   );
 });
 
+test('payloads that are spliced together get the bytes that each would get alone', () => {
+  fc.assert(
+    fc.property(fc.array(anyData, { maxLength: 4 }), coins, (list, kept) => {
+      const selections = () =>
+        list.map(({ signal, data }) => payloadOf(signal, data).filter((at) => kept[at.position % kept.length]));
+      expect(Payload.bytesOf(selections())).toEqual(selections().map(({ bytes }) => bytes));
+    }),
+    seeded(30),
+  );
+});
+
 test('splitting gives pieces that fit, and loses only the records that cannot', () => {
   fc.assert(
     fc.property(anyData, fc.integer({ min: 50, max: 2000 }), ({ signal, data }, maxBytes) => {

@@ -8,6 +8,9 @@ import { concat, Writer } from './writer.ts';
 /** Record positions within one payload, ascending and without repeats. */
 export type Positions = Uint32Array;
 
+/** Below this size, to allocate a buffer costs more than to fill it. */
+const OWN_BUFFER_BYTES = 16 * 1024;
+
 /**
  * Records of one signal, as validated OTLP protobuf. Immutable. Selecting records copies nothing, and neither the
  * index nor the spliced bytes are made before somebody asks for them.
@@ -16,6 +19,8 @@ export type Positions = Uint32Array;
  * length, and the children of each container adjacent. Bytes from outside become a payload only through a decoder.
  */
 export class Payload {
+  private measured = 0;
+
   private constructor(
     readonly signal: Signal,
     readonly count: number,
@@ -37,18 +42,29 @@ export class Payload {
     return Payload.trusted(payloads[0].signal, bytes, count);
   }
 
+  /** The `bytes` of each, for a moment's use: small ones are spliced into one buffer, which any of them keeps alive. */
+  static bytesOf(payloads: readonly Payload[]): Uint8Array[] {
+    const shares = (payload: Payload): boolean => !payload.encoded && payload.size < OWN_BUFFER_BYTES;
+    const size = payloads.reduce((sum, payload) => sum + (shares(payload) ? payload.size : 0), 0);
+    const out = new Writer(size, size);
+    return payloads.map((payload) => (shares(payload) ? splice(payload.index, payload.cursor(), out) : payload.bytes));
+  }
+
   /** An OTLP export request that holds these records and no others. */
   get bytes(): Uint8Array {
-    this.encoded ??= splice(this.index, this.cursor(), this.size);
+    this.encoded ??= splice(this.index, this.cursor(), new Writer(this.size, this.size));
     return this.encoded;
   }
 
   /** The length of `bytes`, or a few bytes more, found without splicing. */
   get size(): number {
     if (this.encoded) return this.encoded.length;
-    const size = new SpliceSize(this.index);
-    for (const cursor = this.cursor(); cursor.next(); ) size.add(cursor);
-    return size.total;
+    if (this.measured === 0) {
+      const size = new SpliceSize(this.index);
+      for (const cursor = this.cursor(); cursor.next(); ) size.add(cursor);
+      this.measured = size.total;
+    }
+    return this.measured;
   }
 
   /** Of all the records that this payload was selected from. */

@@ -2,7 +2,7 @@
 import type { Cursor } from './cursor.ts';
 import type { Container, RecordIndex } from './record-index.ts';
 import { varintSize } from './wire.ts';
-import { Writer } from './writer.ts';
+import type { Writer } from './writer.ts';
 
 /**
  * Opens and closes containers around the records that are written to `out`. Containers that get no record do not
@@ -43,17 +43,19 @@ export class Splicer {
     this.out.raw(this.index.bytes, container.childrenEnd, container.end);
   }
 
-  finish(): Uint8Array {
+  /** What was written from `start` on. */
+  finish(start = 0): Uint8Array {
     this.closeFrom(0);
     const { rootUnknown } = this.index;
     if (rootUnknown) this.out.raw(rootUnknown, 0, rootUnknown.length);
-    return this.out.finish();
+    return this.out.bytes.subarray(start, this.out.length);
   }
 }
 
-/** Copies the cursor's records, which take at most `capacity` bytes. Neighbours go in one copy. */
-export function splice(index: RecordIndex, cursor: Cursor, capacity: number): Uint8Array {
-  const splicer = new Splicer(index, new Writer(capacity, capacity));
+/** Appends the cursor's records to `out`, and gives what was appended. Neighbours go in one copy. */
+export function splice(index: RecordIndex, cursor: Cursor, out: Writer): Uint8Array {
+  const splicer = new Splicer(index, out);
+  const start = out.length;
   let runStart = 0;
   let runEnd = 0;
   while (cursor.next()) {
@@ -65,7 +67,7 @@ export function splice(index: RecordIndex, cursor: Cursor, capacity: number): Ui
     runEnd = cursor.end;
   }
   splicer.out.raw(index.bytes, runStart, runEnd);
-  return splicer.finish();
+  return splicer.finish(start);
 }
 
 /** Adds up what a splice would take. Never too little, and at most a few bytes per container too much. */
