@@ -2,8 +2,9 @@
 import type { Delivery } from '../pipeline/delivery.ts';
 import type { Event } from '../pipeline/event.ts';
 import type { Outcome } from '../pipeline/outcome.ts';
+import type { Unreachable } from '../pipeline/site.ts';
 import { within } from '../pipeline/wait.ts';
-import { type CallFrame, plainRequest, URLS } from './frames.ts';
+import { type PlainRequest, plainRequest, ticket, URLS } from './frames.ts';
 import type { ObjectId, ObjectNamespace } from './platform.ts';
 
 /** How long after its deadline, and then how often, a caller asks whether the object still has its call. */
@@ -12,59 +13,61 @@ const ASK_MS = 1000;
 /** An object that no longer has the call may just have answered it. */
 const LAST_WAIT_MS = 250;
 
-let isolateId: string | undefined;
-let callNumber = 0;
+/** A trip that has left. */
+export interface Departure {
+  readonly id: string;
+  readonly object: ObjectId;
+  readonly calls: readonly Call[];
+}
 
 export class Call {
-  readonly id: string;
-  readonly request: CallFrame['request'];
+  readonly madeAt = Date.now();
+  readonly request: PlainRequest | undefined;
   readonly outcome: Promise<Outcome>;
   /** Kept here, because a signal can be read only in its own request. */
-  withdrawn: true | undefined;
+  withdrawn: boolean;
   settled = false;
-  /** Set when the trip leaves. */
-  object: ObjectId | undefined;
-  /** These two may be called from any request. */
-  readonly resolve: (outcome: Outcome) => void;
-  readonly reject: (error: unknown) => void;
+  departure: Departure | undefined;
+  private readonly resolve: (outcome: Outcome) => void;
   private timer: ReturnType<typeof setTimeout>;
 
   constructor(
     private readonly namespace: ObjectNamespace,
-    readonly event: Event,
+    private readonly unreachable: Unreachable,
+    public event: Event,
     readonly delivery: Delivery,
   ) {
     const { signal, deadline, request, waitUntil } = delivery;
-    isolateId ??= crypto.randomUUID().slice(0, 13);
-    this.id = isolateId + callNumber++;
     this.request = request && plainRequest(request);
-    this.withdrawn = signal?.aborted || undefined;
+    this.withdrawn = signal?.aborted === true;
     // workerd resumes a promise in the request that made it, whichever request resolves it, by a mark on the promise.
     // V8 leaves the mark off once it has optimised `new Promise`, and the caller would answer from another's request.
-    const { promise, resolve, reject } = Promise.withResolvers<Outcome>();
+    const { promise, resolve } = Promise.withResolvers<Outcome>();
+    this.outcome = promise;
     this.resolve = resolve;
-    this.reject = reject;
-    this.timer = setTimeout(() => this.overdue(), deadline - Date.now() + ASK_MS);
+    this.timer = setTimeout(() => this.overdue(), deadline - this.madeAt + ASK_MS);
     // Never removed: the signal goes with its request.
     signal?.addEventListener('abort', () => {
       this.withdrawn = true;
       const asked = this.withdraw();
       waitUntil?.(asked);
     });
-    this.outcome = promise.then(
-      (outcome) => {
-        this.end();
-        return outcome;
-      },
-      (error) => {
-        this.end();
-        throw error;
-      },
-    );
   }
 
-  private end(): void {
+  /** From any request, so it cannot stop the timer. That ends with its own request, and must not keep the records. */
+  settle(outcome: Outcome): void {
     this.settled = true;
+    this.event = [];
+    this.resolve(outcome);
+  }
+
+  /** From any request. */
+  fail(error: unknown): void {
+    if (!this.settled) this.settle(this.unreachable(error, this.event, this.delivery));
+  }
+
+  /** Only from its own request. An object's timers outlive its requests, and there every call travels alone. */
+  stopTimer(): void {
     clearTimeout(this.timer);
   }
 
@@ -72,14 +75,16 @@ export class Call {
     const known = await this.withdraw();
     if (this.settled) return;
     if (known) this.timer = setTimeout(() => this.overdue(), ASK_MS);
-    else this.timer = setTimeout(() => this.reject(new Error('the object gave no answer')), LAST_WAIT_MS);
+    else this.timer = setTimeout(() => this.fail(new Error('the object gave no answer')), LAST_WAIT_MS);
   }
 
   /** Takes the call back unless it is already being sent. Tells whether the object still had it. */
   private async withdraw(): Promise<boolean> {
-    if (!this.object || this.settled) return false;
+    if (!this.departure || this.settled) return false;
+    const { id, object, calls } = this.departure;
     try {
-      const asked = this.namespace.get(this.object).fetch(URLS.withdraw, { method: 'POST', body: this.id });
+      const body = ticket(id, calls.indexOf(this));
+      const asked = this.namespace.get(object).fetch(URLS.withdraw, { method: 'POST', body });
       return (await within<{ ok: boolean }>(ASK_MS, asked, () => ({ ok: false }))).ok;
     } catch {
       return false;

@@ -23,20 +23,28 @@ export const WIDTH_HEADER = 'weir-width';
 export const ALL_DELIVERED = 204;
 export const UNKNOWN_TOPOLOGY = 409;
 
-type PlainRequest = Omit<RequestInfo, 'headers'> & { readonly headers: [string, string][] };
+export type PlainRequest = Omit<RequestInfo, 'headers'> & { readonly headers: [string, string][] };
 
-export interface CallFrame {
-  /** Unique, so that the call can be withdrawn or asked after. */
-  readonly id: string;
+/** A list and not an object, because a trip has many, and each is written and read as JSON. */
+export type CallFrame = readonly [
   /** Relative, because the two ends have their own clocks. */
-  readonly timeLeft: number;
-  /** Its client went away before the trip left. */
-  readonly withdrawn?: true;
-  readonly key?: string;
-  readonly request?: PlainRequest;
-}
+  timeLeft: number,
+  /** For company on this trip. */
+  waitedMs: number,
+  rest?: {
+    /** Its client went away before the trip left. */
+    readonly withdrawn: boolean;
+    readonly key?: string;
+    readonly request?: PlainRequest;
+  },
+];
+
+/** Names a call, so that it can be withdrawn or asked after. */
+export const ticket = (trip: string, place: number): string => `${trip} ${place}`;
 
 export interface Manifest {
+  /** Unique. */
+  readonly trip: string;
   readonly digest: string;
   /** Only after the object has said that it does not know the digest. */
   readonly topology?: TopologyFile;
@@ -77,11 +85,12 @@ const decoder = new TextDecoder();
 
 /** The body is a line of JSON, then the bytes of every payload. */
 export function pack(manifest: Manifest, events: readonly Event[]): RequestInit {
+  const parts = Payload.bytesOf(events.flat());
+  let next = 0;
   const contents = events.map(
-    (event): Contents => event.map(({ signal, count, bytes }) => [signal, count, bytes.length]),
+    (event): Contents => event.map(({ signal, count }) => [signal, count, parts[next++].length]),
   );
-  const parts: Uint8Array[] = [encoder.encode(`${JSON.stringify([manifest, contents])}\n`)];
-  for (const event of events) for (const { bytes } of event) parts.push(bytes);
+  parts.unshift(encoder.encode(`${JSON.stringify([manifest, contents])}\n`));
   const length = parts.reduce((sum, part) => sum + part.length, 0);
   const headers = { [LENGTH_HEADER]: String(length) };
   return { method: 'POST', headers, body: length < STREAM_FROM ? concat(parts) : streamOf(parts) };

@@ -174,7 +174,8 @@ export class Isolate {
       env: this.env,
       meters: this.meters,
       dial,
-      hop: (placement) => new Sender(this.env.WEIR_OBJECTS, version as Version, placement, () => this.region ?? '').hop,
+      hop: (placement, unreachable) =>
+        new Sender(this.env.WEIR_OBJECTS, version as Version, placement, () => this.region ?? '', unreachable).hop,
       print: (line) => console.log(line),
       complain: (line) => this.complain(line),
       draining: () => this.draining,

@@ -8,11 +8,11 @@ import type { Topology } from '../pipeline/topology.ts';
 import { Withdrawal } from '../pipeline/withdrawal.ts';
 import {
   ALL_DELIVERED,
-  type CallFrame,
   LENGTH_HEADER,
   type Line,
   type Manifest,
   requestOf,
+  ticket,
   UNKNOWN_TOPOLOGY,
   unpack,
   WIDTH_HEADER,
@@ -27,7 +27,8 @@ const MAX_EARLY_WITHDRAWALS = 1000;
 export class Receiver {
   readonly host = new Host();
   private readonly load = new Load();
-  private readonly calls = new Map<string, Withdrawal>();
+  /** The signals of each trip's calls, until all of them have settled. */
+  private readonly trips = new Map<string, Withdrawal[]>();
   private readonly withdrawnEarly = new Map<string, true>();
 
   constructor(private readonly isolate: Isolate) {}
@@ -45,14 +46,14 @@ export class Receiver {
       const records = events.reduce((sum, event) => sum + countRecords(event), 0);
       if (!memory.resize(lease, Math.max(bytes, records * RECORD_BYTES) + (events.length * CALLER_BYTES) / 4))
         return full();
-      lease.expires += Math.max(...manifest.calls.map(({ timeLeft }) => timeLeft));
+      lease.expires += Math.max(...manifest.calls.map(([timeLeft]) => timeLeft));
       const topology = this.host.knows(manifest.digest)
         ? undefined
         : await this.isolate.topology(manifest.digest, manifest.topology);
       if (!topology && !this.host.knows(manifest.digest)) return new Response(null, { status: UNKNOWN_TOPOLOGY });
       const build = (): Pipeline => this.isolate.pipeline(topology as Topology, true);
-      const outcomes = manifest.calls.map((frame, place) => this.start(manifest, build, frame, events[place]));
-      settled = Promise.all(outcomes);
+      const outcomes = this.start(manifest, events, build);
+      settled = Promise.all(outcomes).finally(() => this.trips.delete(manifest.trip));
       const width = this.load.advise(manifest.width, Date.now());
       return await answer(outcomes, width > 1 ? { [WIDTH_HEADER]: String(width) } : undefined);
     } finally {
@@ -63,33 +64,27 @@ export class Receiver {
     }
   }
 
-  private async start(
-    { digest, node }: Manifest,
-    build: () => Pipeline,
-    frame: CallFrame,
-    event: Event,
-  ): Promise<Outcome> {
-    const { id, timeLeft, withdrawn, key, request } = frame;
-    const signal = new Withdrawal(withdrawn === true || this.withdrawnEarly.delete(id));
-    this.calls.set(id, signal);
-    try {
-      const delivery = {
-        deadline: Date.now() + timeLeft,
-        signal,
-        key,
-        request: request && requestOf(request),
-      };
-      return await this.host.run(digest, build, node, event, delivery);
-    } finally {
-      this.calls.delete(id);
-    }
+  private start({ trip, digest, node, calls }: Manifest, events: Event[], build: () => Pipeline): Promise<Outcome>[] {
+    const now = Date.now();
+    const signals: Withdrawal[] = [];
+    const outcomes = calls.map(([timeLeft, waitedMs, rest], place) => {
+      const overtaken = this.withdrawnEarly.size > 0 && this.withdrawnEarly.delete(ticket(trip, place));
+      const signal = new Withdrawal(rest?.withdrawn === true || overtaken);
+      signals.push(signal);
+      const request = rest?.request && requestOf(rest.request);
+      const delivery = { deadline: now + timeLeft, waitedMs, signal, key: rest?.key, request };
+      return this.host.run(digest, build, node, events[place], delivery);
+    });
+    this.trips.set(trip, signals);
+    return outcomes;
   }
 
-  withdraw(id: string): Response {
-    const known = this.calls.has(id);
-    if (known) this.calls.get(id)?.abort();
-    else touch(this.withdrawnEarly, id, true, MAX_EARLY_WITHDRAWALS);
-    return new Response(null, { status: known ? 204 : 404 });
+  withdraw(asked: string): Response {
+    const [trip, place] = asked.split(' ');
+    const signal = this.trips.get(trip)?.[Number(place)];
+    if (signal) signal.abort();
+    else touch(this.withdrawnEarly, asked, true, MAX_EARLY_WITHDRAWALS);
+    return new Response(null, { status: signal ? 204 : 404 });
   }
 }
 

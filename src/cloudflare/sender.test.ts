@@ -16,6 +16,8 @@ Promise.withResolvers ??= () => {
   });
 };
 
+const EVENT = [payloadOf('logs', logs([log('a')]))];
+
 const delivered = () => new Response(null, { status: 204 });
 const never = () => new Promise(() => {});
 const raise = (marks) => () => Promise.reject(Object.assign(new Error('from the platform'), marks));
@@ -42,16 +44,11 @@ function sending(script, { withdraw = never, ...placement } = {}) {
   const sender = new Sender(
     namespace,
     version,
-    { node: 's/batch', name: 'batch', shards: 'auto', lingerMs: 5, ...placement },
+    { node: 's/batch', name: 'batch', shards: 'auto', linger: { ms: 5, records: 100, bytes: 100_000 }, ...placement },
     () => 'EU',
+    (error) => ({ kind: error.message }),
   );
-  const event = [payloadOf('logs', logs([log('a')]))];
-  const send = () =>
-    watch(
-      sender
-        .hop(event, { deadline: Date.now() + 8000, waitUntil: () => {} })
-        .catch((error) => ({ kind: error.message })),
-    );
+  const send = () => watch(sender.hop(EVENT, { deadline: Date.now() + 8000, waitUntil: () => {} }));
   return { trips, send };
 }
 
@@ -96,6 +93,38 @@ test('calls in quick succession share a trip, and each gets its own outcome', as
   await pass(5);
   expect(trips.map(({ calls }) => calls.length)).toEqual([1, 3]);
   expect(outcomes.map(({ kind }) => kind)).toEqual(['delivered', 'delivered', 'reject', 'delivered']);
+});
+
+test('after a burst, the first call of the next one waits for company too, and a second later it does not', async () => {
+  const { trips, send } = sending([]);
+  for (const pause of [50, 1100, 5]) {
+    send();
+    send();
+    await pass(pause);
+  }
+  expect(trips.map(({ calls }) => calls.length)).toEqual([1, 1, 2, 1, 1]);
+});
+
+test('each call tells the object how long it waited for its trip', async () => {
+  const { trips, send } = sending([]);
+  send();
+  send();
+  await pass(2);
+  send();
+  await pass(3);
+  expect(trips.map(({ calls }) => calls.map(([, waitedMs]) => waitedMs))).toEqual([[0], [5, 3]]);
+});
+
+test.each([
+  ['records', { records: 2, bytes: 100_000 }],
+  ['bytes', { records: 100, bytes: 2 * EVENT[0].size }],
+])('a trip with enough %s for a batch leaves at once, and only once', async (_, full) => {
+  const { trips, send } = sending([], { linger: { ms: 5, ...full } });
+  const outcomes = [send(), send(), send(), send()];
+  await pass();
+  expect(outcomes.map(({ kind }) => kind)).toEqual(['delivered', 'delivered', 'delivered', undefined]);
+  await pass(5);
+  expect(trips.map(({ calls }) => calls.length)).toEqual([1, 2, 1]);
 });
 
 test('a caller whose trip never returns gives up by itself, soon after its deadline', async () => {

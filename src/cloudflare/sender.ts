@@ -1,14 +1,15 @@
 /**
  * The near end of the hop. While an isolate is busy, calls to the same node wait a few milliseconds and make one trip
- * together, which saves CPU and billed requests. The trip is the I/O of the first caller, who keeps it alive with
- * `waitUntil`. No other caller relies on that: each has its own timer, and past its deadline asks the object itself.
+ * together, which saves CPU and billed requests. The trip is the I/O of the first caller, or of the one who
+ * fills it, who keeps it alive with `waitUntil`. No other caller relies on that: each has its own timer, and past its
+ * deadline asks the object itself.
  */
-import { sizeOf } from '../pipeline/event.ts';
-import { DELIVERED, type Outcome } from '../pipeline/outcome.ts';
-import type { Hop, Placement } from '../pipeline/site.ts';
+import { countRecords, sizeOf } from '../pipeline/event.ts';
+import { DELIVERED } from '../pipeline/outcome.ts';
+import type { Hop, Linger, Placement, Unreachable } from '../pipeline/site.ts';
 import { isEntry } from '../pipeline/topology.ts';
 import { wait } from '../pipeline/wait.ts';
-import { Call } from './call.ts';
+import { Call, type Departure } from './call.ts';
 import { ALL_DELIVERED, type CallFrame, pack, readLines, UNKNOWN_TOPOLOGY, URLS, WIDTH_HEADER } from './frames.ts';
 import type { Version } from './history.ts';
 import type { ObjectId, ObjectNamespace, StubError } from './platform.ts';
@@ -23,10 +24,15 @@ const MAX_SHARED_WAIT_MS = 20_000;
 /** A trip that is this late in leaving has lost its first caller, and is joined by nobody. */
 const STALE_MS = 250;
 
+/** An isolate is busy for this long after two calls have come close enough to share a trip. */
+const BUSY_MS = 1000;
+
 interface Trip {
   readonly calls: Call[];
   readonly leavesAt: number;
+  records: number;
   bytes: number;
+  left: boolean;
 }
 
 export class Sender {
@@ -34,70 +40,79 @@ export class Sender {
   private readonly ids = new Map<string, ObjectId>();
   private boarding: Trip | undefined;
   private lastCallAt = 0;
+  private busyAt = 0;
+  private id: string | undefined;
+  private trips = 0;
 
   constructor(
     private readonly namespace: ObjectNamespace,
     private readonly version: Version,
     private readonly placement: Placement,
     private readonly region: () => string,
+    private readonly unreachable: Unreachable,
   ) {}
 
   readonly hop: Hop = (event, delivery) => {
-    const call = new Call(this.namespace, event, delivery);
-    this.board(call);
+    const call = new Call(this.namespace, this.unreachable, event, delivery);
+    const { linger } = this.placement;
+    if (linger) this.board(call, linger);
+    else this.alone(call);
     return call.outcome;
   };
 
-  private board(call: Call): void {
-    const { lingerMs } = this.placement;
-    const { waitUntil, deadline } = call.delivery;
-    const now = Date.now();
-    const busy = now - this.lastCallAt < lingerMs;
+  private board(call: Call, linger: Linger): void {
+    const { madeAt: now, event } = call;
+    if (now - this.lastCallAt < linger.ms) this.busyAt = now;
     this.lastCallAt = now;
-    const bytes = sizeOf(call.event);
+    const { waitUntil, deadline } = call.delivery;
+    const bytes = sizeOf(event);
     const shares = waitUntil !== undefined && bytes < FULL_BYTES / 4 && deadline - now <= MAX_SHARED_WAIT_MS;
-    const open = this.boarding;
-    if (shares && open && open.bytes < FULL_BYTES && now < open.leavesAt + STALE_MS) {
-      open.calls.push(call);
-      open.bytes += bytes;
-    } else if (shares && busy) {
-      const trip: Trip = { calls: [call], leavesAt: now + lingerMs, bytes };
-      this.boarding = trip;
-      waitUntil(
-        wait(lingerMs).then(() => {
-          if (this.boarding === trip) this.boarding = undefined;
-          return this.travel(trip.calls);
-        }),
-      );
-    } else this.travel([call]);
+    if (!shares || now - this.busyAt > BUSY_MS) return void this.alone(call);
+
+    if (!this.boarding || now >= this.boarding.leavesAt + STALE_MS)
+      this.boarding = { calls: [], leavesAt: now + linger.ms, records: 0, bytes: 0, left: false };
+    const trip = this.boarding;
+    trip.calls.push(call);
+    trip.records += countRecords(event);
+    trip.bytes += bytes;
+    if (trip.records >= linger.records || trip.bytes >= Math.min(linger.bytes, FULL_BYTES)) waitUntil(this.leave(trip));
+    else if (trip.calls.length === 1) waitUntil(wait(linger.ms).then(() => this.leave(trip)));
+  }
+
+  private async alone(call: Call): Promise<void> {
+    await this.travel([call]);
+    call.stopTimer();
+  }
+
+  private async leave(trip: Trip): Promise<void> {
+    if (trip.left) return;
+    trip.left = true;
+    if (this.boarding === trip) this.boarding = undefined;
+    await this.travel(trip.calls);
   }
 
   /** Settles every call, and never rejects. */
   private async travel(calls: readonly Call[], repeated = false): Promise<void> {
     const width = this.spread.width(Date.now());
-    const waiting = new Set(calls);
     try {
-      const object = this.object(width);
-      for (const call of calls) call.object = object;
-      let response = await this.post(object, calls, width, false);
-      if (response.status === UNKNOWN_TOPOLOGY) response = await this.post(object, calls, width, true);
+      this.id ??= crypto.randomUUID().slice(0, 13);
+      const departure: Departure = { id: this.id + this.trips++, object: this.object(width), calls };
+      for (const call of calls) call.departure = departure;
+      let response = await this.post(departure, width, false);
+      if (response.status === UNKNOWN_TOPOLOGY) response = await this.post(departure, width, true);
       if (!response.ok) throw new Error(await response.text());
       if (this.placement.shards === 'auto')
         this.spread.adopt(Number(response.headers.get(WIDTH_HEADER) ?? 1), Date.now());
-      const settle = (call: Call, outcome: Outcome): void => {
-        waiting.delete(call);
-        call.resolve(outcome);
-      };
-      if (response.status === ALL_DELIVERED) for (const call of calls) settle(call, DELIVERED);
-      else await readLines(response, ([places, outcome]) => places.map((place) => settle(calls[place], outcome)));
-      if (waiting.size > 0) throw new Error("the object's answer was cut short");
+      if (response.status === ALL_DELIVERED) for (const call of calls) call.settle(DELIVERED);
+      else await readLines(response, ([places, outcome]) => places.map((place) => calls[place].settle(outcome)));
+      if (calls.some(({ settled }) => !settled)) throw new Error("the object's answer was cut short");
     } catch (error) {
       const { retryable, overloaded } = (error ?? {}) as StubError;
       if (overloaded && this.placement.shards === 'auto') this.spread.adopt(width * 2, Date.now());
       // In a partition, calls that are sent again side by side could change places.
       const again = retryable && !overloaded && !repeated && !isEntry(this.placement.node);
-      const repeat = [...waiting].filter((call) => again && !call.settled && Date.now() < call.delivery.deadline);
-      for (const call of waiting) if (!repeat.includes(call)) call.reject(error);
+      const repeat = calls.filter((call) => again && !call.settled && Date.now() < call.delivery.deadline);
+      for (const call of calls) if (!repeat.includes(call)) call.fail(error);
       if (repeat.length > 0) await this.travel(repeat, true);
     }
   }
@@ -111,31 +126,16 @@ export class Sender {
     return id;
   }
 
-  private post(object: ObjectId, calls: readonly Call[], width: number, withTopology: boolean): Promise<Response> {
+  private post({ id, object, calls }: Departure, width: number, withTopology: boolean): Promise<Response> {
     const { digest, text, file } = this.version;
     const now = Date.now();
-    const frames = calls.map(
-      ({ id, delivery, request, withdrawn }): CallFrame => ({
-        id,
-        timeLeft: delivery.deadline - now,
-        withdrawn,
-        key: delivery.key || undefined,
-        request,
-      }),
-    );
-    const manifest = {
-      digest,
-      topology: withTopology ? { text, file } : undefined,
-      node: this.placement.node,
-      width,
-      calls: frames,
-    };
-    return this.namespace.get(object).fetch(
-      URLS.run,
-      pack(
-        manifest,
-        calls.map(({ event }) => event),
-      ),
-    );
+    const frames = calls.map(({ madeAt, delivery: { deadline, key }, request, withdrawn }): CallFrame => {
+      const times = [deadline - now, now - madeAt] as const;
+      return withdrawn || key || request ? [...times, { withdrawn, key, request }] : times;
+    });
+    const topology = withTopology ? { text, file } : undefined;
+    const manifest = { trip: id, digest, topology, node: this.placement.node, width, calls: frames };
+    const events = calls.map(({ event }) => event);
+    return this.namespace.get(object).fetch(URLS.run, pack(manifest, events));
   }
 }

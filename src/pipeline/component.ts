@@ -8,6 +8,7 @@ import type { Condition } from './condition.ts';
 import type { Consumer, Delivery } from './delivery.ts';
 import type { Event } from './event.ts';
 import type { Failure, Outcome } from './outcome.ts';
+import type { Placement } from './site.ts';
 import type { WithdrawalSignal } from './withdrawal.ts';
 
 /** One node's handling of one event. The builder counts records in and out; the node only says why some are gone. */
@@ -117,7 +118,7 @@ export interface Gatherer {
 /** A stage that runs in a Durable Object, with everything below it, so that concurrent requests meet there. */
 export interface GatherStageType<Spec = unknown> extends Described<Spec> {
   readonly kind: 'gather';
-  shards(spec: Spec): number | 'auto';
+  placement(spec: Spec): Pick<Placement, 'shards' | 'linger'>;
   /** Whether it narrows a rejection from below down to the callers that caused it. */
   isolates(spec: Spec): boolean;
   /** Runs before the hop, where `request` is known. The object finds the result in `Delivery.key`. */

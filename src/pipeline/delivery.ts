@@ -18,6 +18,8 @@ export interface Delivery {
   readonly committed?: boolean;
   /** What a gathering stage's `key` gave. */
   readonly key?: string;
+  /** How long the event has waited for its trip to a gathering stage, which holds it that much less. */
+  readonly waitedMs?: number;
   /** The event's place in an ordered partition. */
   readonly turn?: Turn;
   /** While a rejection is being narrowed down: the sinks and signals that already have these records, with their warnings. */

@@ -1,7 +1,7 @@
 import { Host } from './host.ts';
 import { Meters } from './meters.ts';
 import { Pipeline } from './pipeline.ts';
-import type { Site } from './site.ts';
+import type { Hop, Site } from './site.ts';
 import type { Topology } from './topology.ts';
 
 export interface InProcess {
@@ -27,11 +27,12 @@ export function inProcess(topology: Topology, overrides: Partial<Omit<Site, 'inO
     print: () => {},
     complain: () => {},
     draining: () => false,
-    hop({ name, node }) {
+    hop({ name, node }, unreachable) {
       const host = hosts.get(name) ?? new Host();
       hosts.set(name, host);
       const build = (): Pipeline => new Pipeline(topology, { ...site, inObject: true });
-      return async (event, delivery) => host.run('', build, node, event, delivery);
+      const run: Hop = async (event, delivery) => host.run('', build, node, event, delivery);
+      return (event, delivery) => run(event, delivery).catch((error) => unreachable(error, event, delivery));
     },
     ...overrides,
   };

@@ -15,9 +15,6 @@ import type { Placement, Site } from './site.ts';
 import { failureOf, Station } from './station.ts';
 import type { Labelled, Node, Order, SinkNode, Source, StageNode, Stream, Topology } from './topology.ts';
 
-/** The longest that an event waits in the Worker for others to share its trip to a batch. */
-const MAX_LINGER_MS = 5;
-
 export class Pipeline {
   private readonly entries = new Map<Stream, Consumer>();
   private readonly arrivals = new Map<string, Consumer>();
@@ -105,7 +102,7 @@ export class Pipeline {
         const parts = [...partition(admitted, order, delivery.request)];
         station.meter.dropped('filtered', countRecords(event) - countRecords(admitted));
         const results = parts.map(([number, part]) => {
-          hops[number] ??= this.hop(stream, { name: `order ${stream.id} ${number}`, shards: 1, lingerMs: 0 });
+          hops[number] ??= this.hop(stream, { name: `order ${stream.id} ${number}`, shards: 1 });
           return hops[number](part, delivery);
         });
         return all(results, ofParts);
@@ -158,10 +155,9 @@ export class Pipeline {
 
   private gather(node: StageNode, type: GatherStageType): Consumer {
     const station = this.station(node);
-    const lingerMs = Math.min(MAX_LINGER_MS, (node.traits.holdMs ?? 0) / 4);
     const next = this.site.inObject
       ? this.arrival(node.id)
-      : this.hop(node, { name: `batch ${node.id}`, shards: type.shards(node.spec), lingerMs });
+      : this.hop(node, { name: `batch ${node.id}`, ...type.placement(node.spec) });
     return (event, delivery) => {
       let key: string;
       try {
@@ -195,7 +191,7 @@ export class Pipeline {
   private sink(node: SinkNode, stream: Stream): Consumer {
     const send =
       node.type.connects && !this.site.inObject
-        ? this.hop(node, { name: `sink ${node.id}`, shards: 'auto', lingerMs: 0 })
+        ? this.hop(node, { name: `sink ${node.id}`, shards: 'auto' })
         : this.sinkHere(node, stream);
     if (node.required) return send;
     return bestEffort(this.station(node), node, send, (work) => {
@@ -213,11 +209,9 @@ export class Pipeline {
 
   private hop(node: Labelled, placement: Omit<Placement, 'node'>): Consumer {
     const station = this.station(node);
-    const hop = this.site.hop({ node: node.id, ...placement });
-    return (event, delivery) =>
-      hop(event, delivery).catch((error) =>
-        station.fail(event, retry('it is overloaded or cannot be reached', { detail: messageOf(error) }), delivery),
-      );
+    return this.site.hop({ node: node.id, ...placement }, (error, event, delivery) =>
+      station.fail(event, retry('it is overloaded or cannot be reached', { detail: messageOf(error) }), delivery),
+    );
   }
 }
 

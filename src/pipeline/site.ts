@@ -12,15 +12,25 @@ export interface Placement {
   /** Names the object, or the family of shards. It does not change with the topology's version. */
   readonly name: string;
   readonly shards: number | 'auto';
-  /** How long events may wait in this isolate for others to make the trip with. */
-  readonly lingerMs: number;
+  /** Missing where every event must leave at once. */
+  readonly linger?: Linger;
+}
+
+/** Events may wait this long in their isolate for others to make the trip with, or until they hold this much. */
+export interface Linger {
+  readonly ms: number;
+  readonly records: number;
+  readonly bytes: number;
 }
 
 /**
  * The one hop: runs the subtree at a node, of this topology version, in another object. Batching, ordered partitions
- * and connections all use it. It rejects only when the object could not be reached or had no room.
+ * and connections all use it.
  */
 export type Hop = (event: Event, delivery: Delivery) => Promise<Outcome>;
+
+/** Gives the outcome of an event whose object could not be reached, or had no room. It does no I/O. */
+export type Unreachable = (error: unknown, event: Event, delivery: Delivery) => Outcome;
 
 /** Where a pipeline runs, and what it may use there. */
 export interface Site {
@@ -29,7 +39,7 @@ export interface Site {
   readonly env: Readonly<Record<string, unknown>>;
   readonly meters: Meters;
   readonly dial: Dial;
-  hop(placement: Placement): Hop;
+  hop(placement: Placement, unreachable: Unreachable): Hop;
   print(line: string): void;
   complain(line: string): void;
   /** True once the process is shutting down. */

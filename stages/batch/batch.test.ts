@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { listener } from '../../src/endpoint/listener.ts';
 import { reject, retry } from '../../src/pipeline/outcome.ts';
 import { pass, useFakeClock, watch } from '../../test/support/fake-clock.ts';
 import { decode, encode, flatten, payloadOf } from '../../test/support/oracle.ts';
@@ -22,6 +23,19 @@ test('a batch is sent 200ms after its first event, and its callers wait until th
   expect([sizes(weir), first.status]).toEqual([[], undefined]);
   await pass(1);
   expect([sizes(weir), statuses([first, second])]).toEqual([[2], [200, 200]]);
+});
+
+test('the time that an event waited for its trip is part of the timeout, also when another came ahead of it', async () => {
+  const weir = await batching({});
+  const arrive = weir.pipeline.arrival('main/batch');
+  const event = [payloadOf('logs', logs([log('a')]))];
+  for (const waitedMs of [0, 25, 10]) arrive(event, { deadline: Date.now() + 8000, waitedMs });
+  await pass(174);
+  expect(sizes(weir)).toEqual([]);
+  await pass(1);
+  expect(sizes(weir)).toEqual([3]);
+  await pass(200);
+  expect(sizes(weir)).toEqual([3]);
 });
 
 test('max_records counts all signals, and the event that reaches it is not split', async () => {
@@ -72,6 +86,23 @@ test('a caller that leaves before the batch is sent is withdrawn, and its neighb
   await pass(200);
   expect(weir.labels()).toEqual(['stays']);
   expect(weir.counts('main/batch')).toMatchObject({ in: 3, out: 1, failed: 2 });
+});
+
+test('a caller is withdrawn also when an app around Weir has its own abort handler, which still runs', async () => {
+  const weir = await batching({});
+  const client = new AbortController();
+  const request = new Request('http://weir/v1/logs', {
+    method: 'POST',
+    body: encode('logs', logs([log('gone')])),
+    signal: client.signal,
+  });
+  let noticed = 0;
+  request.signal.onabort = () => noticed++;
+  listener(weir.pipeline)(request, '/v1/logs', () => {});
+  await pass(10);
+  client.abort();
+  await pass(200);
+  expect([noticed, weir.counts('main/batch').failed, weir.attempts()]).toEqual([1, 1, []]);
 });
 
 test('a caller whose deadline comes before the batch is sent is withdrawn', async () => {

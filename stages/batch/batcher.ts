@@ -27,8 +27,8 @@ interface Waiting extends Caller {
 interface Batch {
   readonly key: string;
   readonly callers: Set<Waiting>;
-  readonly dueAt: number;
-  readonly timer: Timer;
+  dueAt: number;
+  timer: Timer | undefined;
   records: number;
   bytes: number;
 }
@@ -69,9 +69,8 @@ export class Batcher implements Gatherer {
   }
 
   private start(key: string): Batch {
-    const { timeout } = this.limits;
-    const timer = setTimeout(() => this.send(batch), timeout);
-    const batch: Batch = { key, callers: new Set(), dueAt: Date.now() + timeout, timer, records: 0, bytes: 0 };
+    const dueAt = Number.POSITIVE_INFINITY;
+    const batch: Batch = { key, callers: new Set(), dueAt, timer: undefined, records: 0, bytes: 0 };
     this.open.set(key, batch);
     return batch;
   }
@@ -80,7 +79,8 @@ export class Batcher implements Gatherer {
     batch.callers.add(caller);
     batch.records += caller.records;
     batch.bytes += caller.bytes;
-    const { signal, deadline, committed } = caller.delivery;
+    const { signal, deadline, committed, waitedMs = 0 } = caller.delivery;
+    this.sendWithin(batch, this.limits.timeout - waitedMs);
     const gone = (): void => this.withdraw(batch, caller, WITHDRAWN);
     const late = !committed && deadline <= batch.dueAt;
     const timer = late ? setTimeout(() => this.withdraw(batch, caller, TIMED_OUT), deadline - Date.now()) : undefined;
@@ -89,6 +89,15 @@ export class Batcher implements Gatherer {
       if (timer !== undefined) clearTimeout(timer);
       signal?.removeEventListener('abort', gone);
     };
+  }
+
+  /** The event that came to Weir first need not be the first to get here. */
+  private sendWithin(batch: Batch, ms: number): void {
+    const dueAt = Date.now() + ms;
+    if (dueAt >= batch.dueAt) return;
+    clearTimeout(batch.timer);
+    batch.dueAt = dueAt;
+    batch.timer = setTimeout(() => this.send(batch), Math.max(0, ms));
   }
 
   private withdraw(batch: Batch, caller: Waiting, why: Failure): void {

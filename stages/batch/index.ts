@@ -5,6 +5,9 @@ import { expression } from '../../src/pipeline/expressions.ts';
 import { duration, size } from '../../src/pipeline/fields.ts';
 import { Batcher } from './batcher.ts';
 
+/** A batch that several isolates fill together leaves up to this much later than it could. */
+const MAX_LINGER_MS = 25;
+
 export default gatherStage({
   summary: 'Merges concurrent events into one, in a Durable Object. Each caller waits for the result of its batch.',
   spec: z.strictObject({
@@ -30,7 +33,11 @@ export default gatherStage({
       ),
   }),
   traits: ({ timeout }) => ({ holdMs: timeout }),
-  shards: ({ shards }) => shards,
+  // Half of the timeout is left for the events of other isolates to join the batch.
+  placement: ({ shards, timeout, max_records, max_bytes = Number.POSITIVE_INFINITY }) => ({
+    shards,
+    linger: { ms: Math.min(timeout / 2, MAX_LINGER_MS), records: max_records, bytes: max_bytes },
+  }),
   isolates: ({ on_reject }) => on_reject === 'isolate',
   key: ({ key }, { request }) => key?.evaluate(request) ?? '',
   create: (spec, context) => new Batcher(spec, context),

@@ -14,6 +14,7 @@ const CASES = {
   full: { spec: LONG, stages: batch({ max_records: 64, timeout: '10s' }) },
   pairs: { spec: LONG, stages: batch({ max_records: 2, timeout: '10s' }) },
   withdraw: { spec: LONG, stages: batch({ max_records: 3, timeout: '10s' }) },
+  crowd: { spec: LONG, stages: batch({ max_records: 25, timeout: '10s' }) },
   deliver: { spec: { ...LONG, on_disconnect: 'deliver' }, stages: batch({ max_records: 3, timeout: '10s' }) },
   isolate: { spec: LONG, stages: batch({ max_records: 64, timeout: '10s', on_reject: 'isolate' }) },
   quick: { spec: { delivery_timeout: '300ms' }, stages: batch({ timeout: '20ms' }) },
@@ -89,6 +90,20 @@ test('a client that disconnects before the flush is withdrawn', async () => {
   await eventually(async () => expect((await weir.counts('withdraw/batch')).failed).toBe(1));
   await Promise.all([stays, send('withdraw', 'x'), send('withdraw', 'y')]);
   expect(arrived().sort()).toEqual(['stays', 'x', 'y']);
+});
+
+test('of callers who come at once and share trips, exactly those that disconnect are withdrawn', async () => {
+  const client = new AbortController();
+  const bodies = Array.from({ length: 24 }, (_, i) => `${i % 3 === 1 ? 'gone' : 'stays'} ${i}`);
+  const answers = bodies.map((body) =>
+    send('crowd', body, body.startsWith('gone') ? { signal: client.signal } : {}).catch(() => {}),
+  );
+  await entered('crowd', 24);
+  client.abort();
+  await eventually(async () => expect((await weir.counts('crowd/batch')).failed).toBe(8));
+  const later = Array.from({ length: 9 }, (_, i) => `later ${i}`);
+  await Promise.all([...answers, ...later.map((body) => send('crowd', body))]);
+  expect(arrived().sort()).toEqual([...bodies.filter((body) => body.startsWith('stays')), ...later].sort());
 });
 
 test('with on_disconnect: deliver, its records go out all the same', async () => {
