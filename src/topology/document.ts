@@ -1,5 +1,16 @@
 /** Reads YAML, JSON and JSON with comments, and remembers where each value stands. */
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+} from 'yaml';
 import { messageOf } from '../pipeline/outcome.ts';
 import type { Path } from './problem.ts';
 
@@ -82,12 +93,25 @@ function aliasFaults(document: Document): Map<number, string> {
   return faults;
 }
 
-/** An id such as 0042, or one of twenty digits, would be changed by being read as a number. */
+const isField = (node: unknown, name: string): boolean => isPair(node) && isScalar(node.key) && node.key.value === name;
+
+/** Whether a scalar is a header's value or what a step sets, given the nodes around it from the outside in. */
+function isMeantAsText(around: readonly unknown[]): boolean {
+  const [outer, map, pair] = around.slice(-3);
+  return isMap(map) && (isField(outer, 'headers') || (isField(pair, 'value') && map.has('set')));
+}
+
+/**
+ * An id such as 0042, or one of twenty digits, would be changed by being read as a number. So would 2.0 where it is
+ * text: in a header, and in CEL, to which 2 is an int.
+ */
 function keepDigits(document: Document): void {
   visit(document, {
-    Scalar(_key, node) {
+    Scalar(_key, node, around) {
       const { source = '', value } = node;
-      if (typeof value === 'number' && /^\d+$/.test(source) && String(value) !== source) node.value = source;
+      if (typeof value !== 'number' || String(value) === source) return;
+      const form = isMeantAsText(around) ? /^-?(\d*\.)?\d+(e[+-]?\d+)?$/i : /^\d+$/;
+      if (form.test(source)) node.value = source;
     },
   });
 }

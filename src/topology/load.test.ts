@@ -211,6 +211,20 @@ describe('files as people save them', () => {
     ]);
   });
 
+  test('a number with a point is a double where a step sets it, and keeps its spelling in a header', async () => {
+    const { topology } = await loadTopology(`sources: [{ name: in, type: otlp }]
+streams:
+- name: s
+  source: in
+  stages:
+  - { name: t, type: transform, spec: { steps: [{ set: body, value: 1.0 }, { set: body, value: -1e3 }, { set: body, value: 1 }] } }
+  - { name: all, type: sample, spec: { rate: 1.0 } }
+  sinks: [{ name: out, type: otlp, spec: { url: "https://a.example", headers: { x-api-version: 2.10 } } }]`);
+    const [transform, sample, sink] = topology.streams[0].nodes.map(({ spec }) => spec);
+    expect(transform.steps.map(({ value }) => value.type)).toEqual(['double', 'double', 'int']);
+    expect([sample.rate, sink.headers]).toEqual([1, { 'x-api-version': '2.10' }]);
+  });
+
   test.each([
     ['', /1:1: .*a topology is an object/],
     ['sources: []\nsources: []', /2:1: .*unique/],
