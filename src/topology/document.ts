@@ -34,6 +34,9 @@ const STRING_OR_COMMENT = /"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?<!:)\/\/.*|\/\*[\s\S]
 
 const STAR = 'YAML reads a leading * as an alias, and no anchor above has this name; put the value in quotes';
 
+const STRAY =
+  'inside { }, YAML reads this as a field with no value; put a value that holds a comma in quotes, a list in [ ], and a space after a colon';
+
 export const looksLikeJson = (text: string): boolean => /^\s*[{/]/.test(text);
 
 /** JSON is YAML but for comments and tabs. Blanking them keeps every line and column. */
@@ -65,7 +68,8 @@ export function parse(text: string): Parsed {
       ...place(pos[0]),
       message: explain(code, message, source.slice(pos[0], source.indexOf('\n', pos[0]) + 1 || undefined)),
     }));
-    if (errors.length === 0) for (const [at, message] of aliasFaults(document)) errors.push({ ...place(at), message });
+    const faults = errors.length === 0 ? [...aliasFaults(document), ...strayWords(document)] : [];
+    for (const [at, message] of faults) errors.push({ ...place(at), message });
     keepDigits(document);
     return {
       value: errors.length > 0 ? undefined : document.toJS(),
@@ -88,6 +92,17 @@ function aliasFaults(document: Document): Map<number, string> {
       const at = node.range?.[0] ?? 0;
       if (!target) faults.set(at, STAR);
       else if (around.some((each) => each === target)) faults.set(at, 'this alias stands inside its own anchor');
+    },
+  });
+  return faults;
+}
+
+/** In `{ keys: a, b }`, `b` is a field that is not set, which nothing later would notice. */
+function strayWords(document: Document): Map<number, string> {
+  const faults = new Map<number, string>();
+  visit(document, {
+    Pair(_key, { key, value }) {
+      if (value === null && isNode(key)) faults.set(key.range?.[0] ?? 0, STRAY);
     },
   });
   return faults;

@@ -236,6 +236,9 @@ streams:
     ['sources:\n- spec: { cors: { origins: [*.a.example] } }', /^\S+:2:29: .*in quotes$/],
     ['sources:\n- spec:\n    origins: *', /^\S+:3:14: .*in quotes$/],
     ['streams:\n- filter: signal == "logs" ? true : false', /2:11: .*in quotes/],
+    ['sources:\n- spec: { cors: { origins: https://a.example, https://b.example } }', /^\S+:2:47: .*a list in \[ \]/],
+    ["streams:\n- filter: { logs: attributes.exists(a, a.key == 'x') }", /^\S+:2:40: .*holds a comma in quotes/],
+    ['sources:\n- spec: { max_body_bytes:1MB }', /^\S+:2:11: .*a space after a colon/],
     ['sources:\n- name:\u00a0in\n  type: otlp', /2:3: .*no-break space/],
     ['sources: [{ type: otlp }]\nstreams: [{ name: s, source: in }]', /unknown source "in"; there is none/],
   ])('a broken file says where and why (%#)', async (text, expected) => {
