@@ -136,6 +136,9 @@ function explain(code: string, message: string, found: string): string {
   if (code === 'MULTIPLE_DOCS') return 'a topology is one YAML document; remove this ---';
   if (found.startsWith('{env:')) return 'inside { } or [ ], put a value that holds ${env:…} in quotes';
   if (code === 'BAD_ALIAS' && found.startsWith('*')) return STAR;
+  if (code === 'BAD_DQ_ESCAPE') return 'inside double quotes a backslash starts an escape; write two backslashes';
+  if (/^Unexpected (scalar|flow-seq-start) at node end/.test(message))
+    return 'YAML reads the quotes or brackets in this value as its own; put the whole value in double quotes';
   if (found.includes(':\u00a0')) return 'a no-break space follows the colon; type a plain space';
   if (code === 'BLOCK_AS_IMPLICIT_KEY' && found.includes(': '))
     return 'YAML reads ": " inside this value as a new field; put the value in quotes';

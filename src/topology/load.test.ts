@@ -239,6 +239,9 @@ streams:
     ['sources:\n- spec: { cors: { origins: https://a.example, https://b.example } }', /^\S+:2:47: .*a list in \[ \]/],
     ["streams:\n- filter: { logs: attributes.exists(a, a.key == 'x') }", /^\S+:2:40: .*holds a comma in quotes/],
     ['sources:\n- spec: { max_body_bytes:1MB }', /^\S+:2:11: .*a space after a colon/],
+    ['streams:\n- spec: { pattern: "\\d+" }', /2:21: .*write two backslashes/],
+    ["streams:\n- filter: 'logs' == signal", /2:18: .*whole value in double quotes/],
+    ["streams:\n- filter: { logs: signal in ['logs'] }", /2:29: .*whole value in double quotes/],
     ['sources:\n- name:\u00a0in\n  type: otlp', /2:3: .*no-break space/],
     ['sources: [{ type: otlp }]\nstreams: [{ name: s, source: in }]', /unknown source "in"; there is none/],
   ])('a broken file says where and why (%#)', async (text, expected) => {
