@@ -77,6 +77,12 @@ test.each([
   ],
   ['when on a stage of whole events', { stages: [{ ...batch(), when: 'true' }] }, /takes no when/],
   ['a wrong choice', { stages: [batch({ on_reject: 'isolated' })] }, /must be all or isolate; did you mean "isolate"/],
+  ['neither a choice nor a number', { stages: [batch({ shards: 'Auto' })] }, /a number or auto; did you mean "auto"/],
+  [
+    'neither a choice nor an object',
+    { stages: [{ name: 'r', type: 'redact', spec: { patterns: ['sk_live_.+'] } }] },
+    /patterns\[0\]: must be email, credit_card, ip, jwt or an object/,
+  ],
   ['a wrong type', { stages: [batch({ max_records: 'many' })] }, /max_records: must be a number/],
   ['a wrong size', { stages: [batch({ max_bytes: '1 meg' })] }, /"1 meg" is not a size/],
   [
@@ -170,6 +176,10 @@ describe('variables', () => {
   test('one can give a number, and a default stands in for one that is unset or empty', async () => {
     const spec = { max_records: '${env:N}', timeout: '${env:UNSET:-1s}', max_bytes: '${env:EMPTY:-1}KiB' };
     expect(await specOf(spec, { N: '7', EMPTY: '' })).toMatchObject({ max_records: 7, timeout: 1000, max_bytes: 1024 });
+  });
+
+  test('one can give a number where a word would also do', async () => {
+    expect(await specOf({ shards: '${env:N}' }, { N: '4' })).toMatchObject({ shards: 4 });
   });
 
   test('a doubled dollar keeps the text as it is', async () => {

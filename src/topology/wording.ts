@@ -8,7 +8,7 @@ type Issue = z.core.$ZodIssue;
 export interface Complaint {
   readonly path: Path;
   readonly message: string;
-  /** The types that would have been taken, when the value has another. */
+  /** In words, the types or choices that would have been taken, when the value is none of them. */
   readonly expected?: readonly string[];
 }
 
@@ -66,10 +66,10 @@ export const errorMap: z.core.$ZodErrorMap = (issue) => {
   }
 };
 
-const mustBe = (path: Path, expected: readonly string[]): Complaint => ({
+const mustBe = (path: Path, expected: readonly string[], hint = ''): Complaint => ({
   path,
   expected,
-  message: `must be ${either([...new Set(expected.map((type) => TYPES[type] ?? type))])}`,
+  message: `must be ${either([...new Set(expected)])}${hint}`,
 });
 
 export function complaints(issue: Issue, base: Path): Complaint[] {
@@ -82,7 +82,9 @@ export function complaints(issue: Issue, base: Path): Complaint[] {
         message: unknown('field', key, issue.message.split(' ').filter(Boolean)),
       }));
     case 'invalid_type':
-      return [mustBe(path, [issue.expected])];
+      return [mustBe(path, [TYPES[issue.expected] ?? issue.expected])];
+    case 'invalid_value':
+      return [{ path, message: issue.message, expected: issue.values.map(String) }];
     case 'invalid_key':
       return issue.issues.flatMap((inner) => complaints(inner, path));
     case 'invalid_union':
@@ -96,13 +98,11 @@ export function complaints(issue: Issue, base: Path): Complaint[] {
 function ofUnion(forms: readonly Issue[][], path: Path): Complaint[] {
   const all = forms.map((issues) => issues.flatMap((issue) => complaints(issue, path)));
   const meant = all.filter(([first]) => !(first.expected && first.path.length === path.length));
-  if (meant.length === 0)
-    return [
-      mustBe(
-        path,
-        all.flatMap(([first]) => first.expected ?? []),
-      ),
-    ];
+  if (meant.length === 0) {
+    const expected = all.flatMap(([first]) => first.expected ?? []);
+    const hint = all.map(([first]) => /; did you mean .*/.exec(first.message)?.[0]).find(Boolean);
+    return [mustBe(path, expected, hint)];
+  }
   const cost = (list: Complaint[]): number => list.length - (list[0].path.length > path.length ? 0.5 : 0);
   return meant.reduce((best, list) => (cost(list) < cost(best) ? list : best));
 }
