@@ -108,11 +108,8 @@ function checkBelowBatch(reader: Reader, stream: DraftStream, node: DraftNode, a
   const batches = above.filter(({ type }) => type && 'kind' in type && type.kind === 'gather');
   if (batches.length === 0) return;
   const gone = `request is not available below the batch stage "${batches[0].name}", which merges many requests`;
-  for (const path of [
-    ...readsRequest(node.spec, node.specPath),
-    ...(readsRequest(node.when, []).length > 0 ? [[...node.path, 'when']] : []),
-  ]) {
-    reader.error(path, `${gone}; move "${node.name}" above it`);
+  for (const path of [...readsRequest(node.spec, node.specPath), ...readsRequest(node.when, [...node.path, 'when'])]) {
+    reader.error(reader.written(path), `${gone}; move "${node.name}" above it`);
   }
   if (node.traits.needsRequest) reader.error(node.path, `${gone}; move "${node.name}" above it`);
   for (const [route, condition] of stream.conditions) {

@@ -96,6 +96,21 @@ test.each([
     /when: request is not available/,
   ],
   [
+    "request in a sample's key below a batch",
+    { stages: [batch(), { name: 's', type: 'sample', spec: { rate: 1, key: 'request.ip' } }] },
+    /spec.key: request is not available/,
+  ],
+  [
+    "request in a step's when below a batch",
+    {
+      stages: [
+        batch(),
+        { name: 't', type: 'transform', spec: { steps: [{ delete: 'body', when: "request.ip != ''" }] } },
+      ],
+    },
+    /steps\[0\].when: request is not available/,
+  ],
+  [
     'request in a route below a batch',
     { stages: [batch()], routes: { a: "request.ip != ''" }, sinks: [{ ...OUT, route: '_default' }] },
     /route "a" reads request/,

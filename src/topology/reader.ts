@@ -102,6 +102,16 @@ export class Reader {
     );
   }
 
+  /** As much of a path into a parsed spec as the file has too. */
+  written(path: Path): Path {
+    let at = this.parsed.value;
+    const missing = path.findIndex((step) => {
+      at = (at as Record<string, unknown> | null)?.[step];
+      return at === undefined;
+    });
+    return missing < 0 ? path : path.slice(0, missing);
+  }
+
   /** Reports each name that an earlier entry has. */
   unique(entries: readonly { name: string; path: Path }[], among: string): void {
     const seen = new Set<string>();
