@@ -197,6 +197,20 @@ describe('variables', () => {
     expect(await specOf({ shards: '${env:N}' }, { N: '4' })).toMatchObject({ shards: 4 });
   });
 
+  test.each(['${TOKEN}', '${TOKEN:-a}', '${ENV:TOKEN}', '${ env:TOKEN }', '${env.TOKEN}', '${env:TOKEN'])(
+    '%s is warned about, because it reads none',
+    async (key) => {
+      expect(await messages(stream({ spec: { keys: [{ name: 'app', key }] } }), 'warning')).toEqual([
+        'sources[0].spec.keys[0].key: this is taken as plain text; to read the variable TOKEN, write ${env:TOKEN}',
+      ]);
+    },
+  );
+
+  test("a pattern's group and an escaped reference are not taken for one", async () => {
+    const filter = "signal.replace_pattern('(?P<ID>.)', '${ID}') == '$${env:N}'";
+    expect((await loadTopology(stream({ filter }))).problems).toEqual([]);
+  });
+
   test('a doubled dollar keeps the text as it is', async () => {
     expect((await specOf({ key: "'$${env:N}'" }, {})).key.source).toBe("'${env:N}'");
   });

@@ -17,7 +17,11 @@ export class Reader {
     private readonly parsed: Parsed,
     env: Env,
   ) {
-    this.variables = new Variables(env, (path, message, variable) => this.add('error', path, message, variable));
+    this.variables = new Variables(
+      env,
+      (path, message, variable) => this.add('error', path, message, variable),
+      (path, message) => this.warning(path, message),
+    );
   }
 
   error(path: Path, message: string): undefined {

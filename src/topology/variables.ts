@@ -4,6 +4,8 @@ import { formatPath, isObject, type Path } from './problem.ts';
 export type Env = Readonly<Record<string, unknown>>;
 
 const REFERENCE = /\$(\$?)\{env:([^}]*)\}/g;
+/** As a shell or the Collector would write a reference, or one with a slip in it. */
+const LOOKALIKE = /\$\{\s*(?:(?:env|Env|ENV)\s*[:.]\s*([A-Za-z_]\w*)|([A-Z][A-Z\d_]+)\s*[:}])/;
 const RESERVED = ['WEIR_ADMIN_TOKEN', 'WEIR_METRICS_TOKEN'];
 
 /** Masking a shorter value everywhere would garble every number and word that happens to contain it. */
@@ -20,17 +22,29 @@ export class Variables {
   constructor(
     private readonly env: Env,
     private readonly complain: (path: Path, message: string, variable?: string) => void,
+    private readonly warn: (path: Path, message: string) => void,
   ) {}
 
   /** Gives a copy. */
   resolve(value: unknown, path: Path): unknown {
-    if (typeof value === 'string')
+    if (typeof value === 'string') {
+      this.noticeLookalike(value, path);
       return value.replace(REFERENCE, (all, escaped, body) => (escaped ? all.slice(1) : this.read(body, path)));
+    }
     if (Array.isArray(value)) return value.map((item, i) => this.resolve(item, [...path, i]));
     if (!isObject(value)) return value;
     // YAML reads a field with nothing after its colon as null, and people mean it as not set.
     const entries = Object.entries(value).filter(([, item]) => item !== null);
     return Object.fromEntries(entries.map(([key, item]) => [key, this.resolve(item, [...path, key])]));
+  }
+
+  /** It would become a key that anyone can guess, or a header that no backend takes. */
+  private noticeLookalike(text: string, path: Path): void {
+    const found = LOOKALIKE.exec(text.replace(REFERENCE, ''));
+    const name = found?.[1] ?? found?.[2];
+    // In `replace_pattern`, it stands for a group of that name.
+    if (name && !text.includes(`<${name}>`))
+      this.warn(path, `this is taken as plain text; to read the variable ${name}, write \${env:${name}}`);
   }
 
   private read(body: string, path: Path): string {
