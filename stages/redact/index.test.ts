@@ -187,3 +187,12 @@ test('what could let a secret through, or would do nothing, does not load', () =
   expect(problemsOf(redact, {})).toContain('needs at least one of');
   expect(problemsOf(redact, { keys: ['a'], replace: '', hash: { key: 'k' } })).toContain('cannot go with replace');
 });
+
+test('one pattern or glob needs no list, and several in one text are refused', () => {
+  const spec = { patterns: 'email', keys: 'user.*', except_keys: 'user.plan', url_params: 'token' };
+  const record = log('ann@example.com /?token=abc', { 'user.id': 7, 'user.plan': 'free' });
+  const { bodies, attributes } = runStage(redact, spec, logs([record]));
+  expect(bodies).toEqual(['[redacted] /?token=[redacted]']);
+  expect(attributes).toEqual([{ 'user.id': '[redacted]', 'user.plan': 'free' }]);
+  expect(problemsOf(redact, { keys: 'password, token' })).toContain('write a list as [a, b]');
+});

@@ -3,13 +3,23 @@ import * as z from 'zod';
 import { compileRegex } from '../../src/cel/regex.ts';
 import { scrubWith } from '../../src/otlp/edit/scrub.ts';
 import { recordStage } from '../../src/pipeline/component.ts';
+import { oneOrMany } from '../../src/pipeline/fields.ts';
 import { regex } from '../../src/pipeline/regex-field.ts';
 import { custom, PATTERNS, parameters } from './finders.ts';
 import { replaceSecrets } from './secrets.ts';
 import { ESCAPE, suspicionOf } from './suspicion.ts';
 
-const globs = (description: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
-  z.array(z.string().min(1, 'must not be empty')).default([]).describe(description);
+const glob = z.string().min(1, 'must not be empty');
+
+/** `keys: password, token` would be one glob, which hides nothing. */
+const lone = glob.refine((text) => !text.includes(','), 'holds a comma; write a list as [a, b]');
+
+const globs = (description: string): z.ZodDefault<z.ZodType<string[]>> =>
+  z
+    .union([z.array(glob), lone])
+    .transform((given) => [given].flat())
+    .default([])
+    .describe(description);
 
 const pattern = z.union([
   z.enum(['email', 'credit_card', 'ip', 'jwt']),
@@ -18,7 +28,7 @@ const pattern = z.union([
 
 const spec = z
   .strictObject({
-    patterns: z.array(pattern).default([]).describe('What to find in every string.'),
+    patterns: oneOrMany(pattern).default([]).describe('What to find in every string.'),
     keys: globs('Globs of the keys whose whole value is replaced, in any case and at any depth.'),
     except_keys: globs('Globs of the keys whose value is left alone.'),
     url_params: globs('Globs of the query parameters whose value is replaced, in every string.'),
