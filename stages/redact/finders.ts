@@ -41,9 +41,10 @@ const whole =
     return undefined;
   };
 
+/** `logo@2x.png` is an image for dense screens, and no top-level domain is named like one. */
 const email = finder(
   EMAIL,
-  /@(?<=([\p{L}\p{N}_+-][\p{L}\p{M}\p{N}._+'-]{0,255})@)(?:[\p{L}\p{M}\p{N}_-]{1,63}\.){1,16}(?:xn--[a-z\d-]{1,59}|\p{L}[\p{L}\p{M}]{1,62})/gu,
+  /@(?!\dx\.(?:png|jpe?g|gif|webp|avif|svg)(?!\.?[\p{L}\p{N}_-]))(?<=([\p{L}\p{N}_+-][\p{L}\p{M}\p{N}._+'-]{0,255})@)(?:[\p{L}\p{M}\p{N}_-]{1,63}\.){1,16}(?:xn--[a-z\d-]{1,59}|\p{L}[\p{L}\p{M}]{1,62})/gu,
   (match, report) => void report(match.index - match[1].length, endOf(match)),
 );
 

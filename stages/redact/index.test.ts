@@ -112,9 +112,14 @@ test.each([
   '4111111111111112 1718000000006 1718000000000000004 20240610120005 0.4111111111111111',
   'a4111111111111111f 41111111-1111-1111-1111-111111111111',
   '12:30:45 std::vector Face::add 00:1a:2b:3c:4d:5e',
+  'GET https://cdn.example/logo@2x.png?v=1 and hero@3x.webp.',
   'react@18.2.0 @someone keyJson.a.b 50%off ?token=&tokens=1',
 ])('%s is left alone', (text) => {
   expect(runStage(redact, ALL, logs([log(text)])).unchanged).toBe(true);
+});
+
+test('an address whose domain only begins like an image is found', () => {
+  expect(cleaned('ann@2x.png.example ann@2x.gift')).toBe('[redacted] [redacted]');
 });
 
 test('keys match in any case and at any depth, and take the whole value', () => {
