@@ -81,6 +81,10 @@ describe('a mistake is reported at load, with its place and a way out', () => {
     ['true &&', 'syntax error at column 8: the expression ends too early'],
     ['true &&\n  signal == “logs”', 'syntax error at line 2, column 13: use straight quotes'],
     ["signal.matches('\\d')", "syntax error at column 17: write a pattern as a raw string, like r'\\d+'"],
+    [
+      "signal.matches('\\blogs')",
+      'bad argument at column 16: in these quotes \\b is a backspace; for a word boundary, double the backslash',
+    ],
     ["signal.matches('a(')", 'bad argument at column 16: invalid regular expression: missing closing ): `a(`'],
     [
       "signal.replace_pattern('(a)', '$2') == ''",

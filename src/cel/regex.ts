@@ -139,6 +139,8 @@ function checkSize({ length }: string): void {
 
 /** Throws `ExpressionError` for a pattern that RE2 does not accept. */
 export function compileRegex(pattern: string): Regex {
+  // To YAML, JSON and CEL alike, "\b" is a backspace, and a pattern that meant a word boundary would never match.
+  if (pattern.includes('\b')) fail('in these quotes \\b is a backspace; for a word boundary, double the backslash');
   return new Re2(parse(pattern), nativeRegex(pattern));
 }
 

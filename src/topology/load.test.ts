@@ -83,6 +83,16 @@ test.each([
     { stages: [{ name: 'r', type: 'redact', spec: { patterns: ['sk_live_.+'] } }] },
     /patterns\[0\]: must be email, credit_card, ip, jwt or an object/,
   ],
+  [
+    'a backspace in a pattern',
+    { stages: [{ name: 'r', type: 'redact', spec: { patterns: [{ regex: '\bsk_live_.+' }] } }] },
+    /patterns\[0\].regex: .*is a backspace/,
+  ],
+  [
+    'a backspace in a glob',
+    { stages: [{ name: 'r', type: 'redact', spec: { keys: ['\btoken'] } }] },
+    /keys\[0\]: a glob has only/,
+  ],
   ['a wrong type', { stages: [batch({ max_records: 'many' })] }, /max_records: must be a number/],
   ['a wrong size', { stages: [batch({ max_bytes: '1 meg' })] }, /"1 meg" is not a size/],
   [

@@ -9,7 +9,10 @@ import { custom, PATTERNS, parameters } from './finders.ts';
 import { replaceSecrets } from './secrets.ts';
 import { ESCAPE, suspicionOf } from './suspicion.ts';
 
-const glob = z.string().min(1, 'must not be empty');
+const glob = z
+  .string()
+  .min(1, 'must not be empty')
+  .refine((text) => !text.includes('\b'), 'a glob has only * and ?, and no \\b');
 
 /** `keys: password, token` would be one glob, which hides nothing. */
 const lone = glob.refine((text) => !text.includes(','), 'holds a comma; write a list as [a, b]');
