@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { compileWherePossible, ExpressionError, type RecordExpression } from '../../src/cel/index.ts';
 import { nearMiss } from '../../src/cel/near-miss.ts';
 import type { Regex } from '../../src/cel/regex.ts';
+import { VARIABLES } from '../../src/cel/variables.ts';
 import type { Value } from '../../src/otlp/edit/draft.ts';
 import type { Change, Edit, Part } from '../../src/otlp/edit/records.ts';
 import { SIGNALS, type Signal } from '../../src/otlp/schema.ts';
@@ -58,14 +59,18 @@ const list = z
   )
   .meta({ kind: 'attribute list' });
 
+/** A word, a host name, a version or a URL. */
+const looksConstant = (source: string): boolean =>
+  /^[\w ./:@-]+$/.test(source) && !(source.includes('.') && VARIABLES.has(source.split('.')[0]));
+
 function compileValue(source: string): BySignal<RecordExpression<'value'>> {
+  const advice = `value is an expression, so for a constant string write "'${source}'"`;
+  if (/^\d{4}-\d\d-\d\d$/.test(source)) throw new ExpressionError(`${advice} (this is a subtraction)`);
   try {
     return compileWherePossible(source, 'value');
   } catch (error) {
-    if (!(error instanceof ExpressionError) || !/^[\w -]+$/.test(source)) throw error;
-    throw new ExpressionError(
-      `value is an expression, so for a constant string write "'${source}'" (${error.message})`,
-    );
+    if (!(error instanceof ExpressionError) || !looksConstant(source)) throw error;
+    throw new ExpressionError(`${advice} (${error.message})`);
   }
 }
 
