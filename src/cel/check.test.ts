@@ -75,6 +75,11 @@ describe('a mistake is reported at load, with its place and a way out', () => {
       'record.time_unix_nano / 1000 > 1',
       'no such overload: uint / int at column 1: convert one side with int(), uint() or double()',
     ],
+    [
+      "has(record.body) ? 'a' : null",
+      "ternary branches must have the same type, got 'string' and 'null' at column 1: to let them differ, put one in dyn()",
+    ],
+    ["(has(record.body) ? dyn('a') : null) == null", 'accepted'],
     ['record.severity_text', 'the result must be a bool, and it is string'],
     ["record.severity_text = 'a'", 'syntax error at column 22: write == to compare'],
     ['true and false', 'syntax error at column 6: write &&'],

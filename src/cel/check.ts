@@ -132,5 +132,7 @@ function asMistake(error: unknown, text: string): Mistake {
   }
   const node = error.node as unknown as Node | undefined;
   const types = (node ? operandsOf(node) : []).map((operand) => operand.checkedType).filter(Boolean);
+  if (node?.op === '?:' && types[0]?.name === 'bool')
+    return new Mistake(summaryOf(error), at, 'to let them differ, put one in dyn()');
   return new Mistake(summaryOf(error), at, adviseOn(node && calleeOf(node) ? types.slice(0, 1) : types));
 }
