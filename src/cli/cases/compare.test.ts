@@ -13,6 +13,12 @@ test('only the fields that a case names are compared, and null means missing', (
   expect(differences({ attributes: { empty: null } })).toEqual(['-    empty: null', '+    empty: ""']);
 });
 
+test('null also means a field that is unset, and an empty body is not', () => {
+  expect(differences({ severity_text: null, trace_id: null, flags: null, scope: { name: null } })).toEqual([]);
+  expect(differences({ time_unix_nano: null })).toHaveLength(2);
+  expect(compare([{ body: '' }], [{ body: null }], (text) => text)).not.toEqual([]);
+});
+
 test('a value of another type differs, and so does the last digit of a time', () => {
   expect(differences({ attributes: { code: '200' } })).toHaveLength(2);
   expect(differences({ time_unix_nano: '1700000000000000002' })).toHaveLength(2);

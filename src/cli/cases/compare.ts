@@ -3,7 +3,7 @@ import { isObject } from '../../topology/problem.ts';
 import { diffOf } from '../diff.ts';
 
 /** Under these, an empty value is the client's own, and not a field that is unset. */
-const VALUES = ['attributes', 'resource', 'body'];
+const VALUES = ['attributes', 'filtered_attributes', 'metadata', 'resource', 'body', 'as_int', 'as_double'];
 
 const isEmpty = (value: unknown): boolean => !value || (typeof value === 'object' && Object.keys(value).length === 0);
 
@@ -14,15 +14,22 @@ function withoutUnset(value: unknown): unknown {
   return Object.fromEntries(entries.filter(([, one]) => !isEmpty(one)));
 }
 
-/** As much of `actual` as `expected` speaks of: the fields that it names, and every element of a list. */
-function project(actual: unknown, expected: unknown): unknown {
+/**
+ * As much of `actual` as `expected` speaks of: the fields that it names, and every element of a list. `own` is set
+ * inside one of `VALUES`.
+ */
+function project(actual: unknown, expected: unknown, own = false): unknown {
+  if (expected === null && isEmpty(actual) && !own) return null;
   if (Array.isArray(actual) && Array.isArray(expected)) {
-    return actual.map((one, i) => (i < expected.length ? project(one, expected[i]) : withoutUnset(one)));
+    return actual.map((one, i) => (i < expected.length ? project(one, expected[i], own) : withoutUnset(one)));
   }
   if (isObject(actual) && isObject(expected)) {
     const named = Object.entries(expected);
     return Object.fromEntries(
-      named.map(([key, one]) => [key, Object.hasOwn(actual, key) ? project(actual[key], one) : null]),
+      named.map(([key, one]) => [
+        key,
+        Object.hasOwn(actual, key) ? project(actual[key], one, own || VALUES.includes(key)) : null,
+      ]),
     );
   }
   // A 64-bit integer may have to be written in quotes.
