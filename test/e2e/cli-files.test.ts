@@ -80,6 +80,15 @@ describe.concurrent('weir test', () => {
     expect([code, stdout]).toEqual([0, 'ok    shouts\nok    refuses\n2 passed, 0 failed\n']);
   });
 
+  test('fails a case that names a key which the source lacks', async ({ expect }) => {
+    const cwd = folderWith({
+      'weir.yaml': topologyText({ spec: { keys: [{ name: 'acme', key: 'secret' }] }, sinks: CONSOLE }),
+      'a.test.yaml': 'tests: [{ name: a, request: { key: acne }, input: { logs: [{}] }, outcome: delivered }]',
+    });
+    const { code, stdout } = await weirIn(cwd, ['test']);
+    expect([code, stdout]).toEqual([1, expect.stringContaining('unknown key "acne"; did you mean "acme"?')]);
+  });
+
   test('shows a diff, and where the records went', async ({ expect }) => {
     const cwd = folderWith({
       'weir.yaml': topologyText({ filter: { logs: 'record.severity_number > 5' }, sinks: CONSOLE }),

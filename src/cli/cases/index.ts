@@ -1,6 +1,7 @@
 /** `weir test`: a project's own cases, run through the real stages with no sink called. */
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import type { EndpointSpec } from '../../endpoint/spec.ts';
 import { SIGNALS } from '../../otlp/schema.ts';
 import { dryRun, type NodeRun } from '../../pipeline/dry-run.ts';
 import { plural } from '../../pipeline/text.ts';
@@ -65,6 +66,10 @@ async function run(topology: Topology, one: Case): Promise<Finding[]> {
   const sources = topology.sources.map(({ name }) => name);
   const { source = sources[0], request, input, outcome: wanted = 'delivered' } = one;
   if (!sources.includes(source)) return [{ message: unknown('source', source, sources) }];
+  const { keys } = topology.sources[sources.indexOf(source)].spec as Partial<EndpointSpec>;
+  const keyNames = [...new Set(keys?.map(({ name }) => name))];
+  if (keys && request?.key && !keyNames.includes(request.key))
+    return [{ message: topology.mask(unknown('key', request.key, keyNames)) }];
   const { outcome, nodes } = await dryRun(topology, { source, decoded: input, request, everyStream: true });
   const runs = [...nodes.values()];
   const findings = [
