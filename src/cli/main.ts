@@ -84,7 +84,7 @@ command(
   'validate',
   'report every problem in a topology',
   'weir validate',
-  'weir validate --strict --allow-unset *.yaml',
+  'weir validate --strict --allow-unset edge.yaml core.yaml',
 )
   .argument('[topology...]', TOPOLOGY)
   .option('--strict', 'treat warnings as errors')
