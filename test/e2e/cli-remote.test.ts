@@ -12,6 +12,17 @@ import { log, logs } from '../support/telemetry.ts';
 const line = (body) =>
   JSON.stringify({ resourceLogs: [{ scopeLogs: [{ logRecords: [{ body: { stringValue: body } }] }] }] });
 
+test('a password in the address of a Weir is refused, and not shown', async () => {
+  const backend = await startBackend();
+  onTestFinished(() => backend.close());
+  const env = { WEIR_URL: backend.url.replace('//', '//ann:hunter2@'), WEIR_ADMIN_TOKEN: 'token' };
+  const { code, stderr } = await weirIn(scratchDirectory(), ['tail'], env);
+  expect([code, stderr]).toEqual([
+    1,
+    'weir: the admin API takes a token; leave the user and password out of the URL\n',
+  ]);
+});
+
 describe('beside a weir serve with a stage of its own', () => {
   const cwd = projectWith(OWN_STAGE);
   const card = join(cwd, '.weir/serve.json');

@@ -39,6 +39,10 @@ export function adminOf({ url: given, state }: RemoteOptions): Admin {
   const card = readCard(state);
   const url = given?.replace(/(\/admin)?\/*$/, '') ?? card?.url;
   if (!url) throw new CommandError(NOTHING_RUNS);
+  // `fetch` would refuse it, in words that quote the password.
+  const { username, password } = new URL(url);
+  if (username || password)
+    throw new CommandError('the admin API takes a token; leave the user and password out of the URL');
   const isLocal = url.replace('//localhost:', '//127.0.0.1:') === card?.url || url === card?.url;
   const token = (isLocal ? card?.token : process.env.WEIR_ADMIN_TOKEN)?.trim();
   if (!token) throw new CommandError(`set WEIR_ADMIN_TOKEN to the admin token of ${new URL(url).origin}`);
