@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, watchFile } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import type { EndpointSpec } from '../endpoint/spec.ts';
 import { Lane } from '../pipeline/order.ts';
@@ -9,6 +9,7 @@ import { load } from '../topology/load.ts';
 import { bundleWorker } from './local/bundle.ts';
 import { removeCard, writeCard } from './local/card.ts';
 import { LocalServer } from './local/server.ts';
+import { watcher } from './local/watcher.ts';
 import type { WorkerdOptions } from './local/workerd.ts';
 import { bundledTopology, DEV_VARS, findTopology, openProject, WRANGLER_FILES } from './project.ts';
 import { CommandError, say, showProblems, warn } from './terminal.ts';
@@ -26,15 +27,16 @@ interface Prepared {
   readonly options: WorkerdOptions;
   /** The topology's file, and the project's own sources. */
   readonly inputs: readonly string[];
+  /** Just before the first of them was read. */
+  readonly readAt: number;
 }
-
-const POLL_MS = 200;
 
 async function prepare(
   named: string | undefined,
   { state, worker }: ServeOptions,
   madeToken: string,
 ): Promise<Prepared> {
+  const readAt = Date.now();
   const project = await openProject({ worker });
   const { env, r2Buckets, ratelimits } = project;
   const { file, text } = findTopology(named, project) ?? bundledTopology(project);
@@ -49,7 +51,7 @@ async function prepare(
     WEIR_TOPOLOGY: { text, file: basename(file) },
   };
   const options = { script, bindings, stateDirectory: resolve(state), r2Buckets, ratelimits };
-  return { file, topology, options, inputs: [file, ...project.inputs] };
+  return { file, topology, options, inputs: [file, ...project.inputs], readAt };
 }
 
 /** Where each OTLP source listens, and a key that it takes. */
@@ -110,7 +112,7 @@ export async function serve(named: string | undefined, flags: ServeOptions): Pro
   async function reload(): Promise<void> {
     try {
       const next = await prepare(named, flags, madeToken);
-      watch(next.inputs);
+      watch(next.inputs, next.readAt);
       if (JSON.stringify(next.options) === JSON.stringify(running.options)) return;
       const failure = await server.reload(next.options);
       if (failure !== undefined) throw new Error(failure);
@@ -122,17 +124,8 @@ export async function serve(named: string | undefined, flags: ServeOptions): Pro
     }
   }
 
-  // Polled, because editors replace a file rather than write to it, and a watch on the old one would go deaf.
   const reloads = new Lane();
-  const watched = new Set<string>();
-  function watch(paths: readonly string[]): void {
-    for (const path of paths.filter((each) => !watched.has(each))) {
-      watched.add(path);
-      watchFile(path, { interval: POLL_MS }, (now, before) => {
-        if (now.ino !== 0 || before.ino !== 0) reloads.run(reload);
-      });
-    }
-  }
-  watch([DEV_VARS, ...WRANGLER_FILES, ...running.inputs]);
+  const watch = watcher(() => reloads.run(reload));
+  watch([DEV_VARS, ...WRANGLER_FILES, ...running.inputs], running.readAt);
   welcome(url, running, madeToken);
 }

@@ -2,8 +2,10 @@
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { startBackend } from '../support/backend.ts';
+import { topologyText } from '../support/client.ts';
+import { writeFiles } from '../support/project.ts';
 import { scratchDirectory, serveWeir, spawnWeir } from '../support/serve.ts';
 import { log, logs } from '../support/telemetry.ts';
 
@@ -82,6 +84,15 @@ test('a changed file is reloaded: the open batch finishes under the old one, and
   await weir.until(/needs at least one entry\n.*Not reloaded/s);
   expect([(await answer).status, (await weir.post('logs', logs([log('next')]))).status]).toEqual([200, 200]);
   expect(backend.requests.map(({ path }) => path)).toEqual(['/old/v1/logs', '/new/v1/logs']);
+});
+
+test('a file that is saved while Weir starts is reloaded', async () => {
+  const cwd = writeFiles(scratchDirectory(), { 'weir.yaml': topologyText({ sinks: sinks() }) });
+  const starting = spawnWeir(['serve', '--port', '0'], { cwd });
+  onTestFinished(() => void starting.child.kill());
+  await starting.until(/open to anyone/);
+  writeFiles(cwd, { 'weir.yaml': topologyText({ sinks: sinks('/new') }) });
+  await starting.until(/Reloaded weir.yaml/);
 });
 
 test('an invalid topology exits 1 before listening, with its problems', async () => {
