@@ -29,6 +29,7 @@ const topology = natsSinks({
   unmanaged: { url, manage_stream: false },
   deleted: { url },
   full: { url, stream_config: { max_bytes: 4096, discard: 'new' } },
+  unwanted: { url, stream_config: { retention: 'interest' } },
   equal: { url },
   repeated: { url: `nats://127.0.0.1:${acks.port}`, timeout: '300ms', retry: { max_attempts: 20, backoff: '10ms' } },
   'silent-nats': { url: `nats://127.0.0.1:${nat.port}` },
@@ -36,7 +37,7 @@ const topology = natsSinks({
   crashed: { url: crashing.url, timeout: '1m' },
 });
 const weir = await startWeir(topology);
-const { streams } = await nats.manager();
+const { streams, consumers } = await nats.manager();
 
 afterAll(() => Promise.all([weir.stop(), ...[nats, crashing, ...Object.values(relays)].map((each) => each.close())]));
 
@@ -142,6 +143,12 @@ describe.concurrent('the nats sink', () => {
 
   it('asks for a retry when the stream is full', async ({ expect }) => {
     expect([await status('full', 'a'.repeat(3000)), await status('full', 'b'.repeat(3000))]).toEqual([200, 503]);
+  });
+
+  it('asks for a retry while a stream would discard the data for want of a consumer', async ({ expect }) => {
+    expect(await status('unwanted', 'early')).toBe(503);
+    await consumers.add('unwanted', { durable_name: 'reader', ack_policy: 'explicit' });
+    expect([await status('unwanted', 'kept'), await stored('unwanted')]).toEqual([200, ['kept']]);
   });
 
   it('keeps two events with equal bytes', async ({ expect }) => {
