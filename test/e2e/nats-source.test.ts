@@ -28,6 +28,8 @@ const CASES = {
   'new-queue': { workers: 2 },
   greedy: { durable: 'theirs' },
   queue: { dead_letter: 'queue.dead' },
+  東京: { stream: 'cities' },
+  大阪: { stream: 'cities' },
 };
 
 const backends = {};
@@ -57,7 +59,8 @@ const settled = (name, durable) =>
 
 const nats = await startNats({ config: `max_payload: ${MAX_PAYLOAD}` });
 const manager = await nats.manager();
-for (const name of Object.keys(CASES).slice(1))
+const streams = new Set(Object.entries(CASES).map(([name, { stream = name }]) => stream));
+for (const name of [...streams].slice(1))
   await addStream(name, name.endsWith('queue') ? { retention: 'workqueue' } : {});
 await manager.consumers.add('held', { durable_name: 'theirs', ack_policy: 'explicit', ack_wait: 1.5e9 });
 await manager.consumers.add('greedy', { durable_name: 'theirs', ack_policy: 'all' });
@@ -94,6 +97,11 @@ describe.concurrent('the nats source', () => {
   it('leaves room in a work queue for deleted messages that a killed server counts as pending', async ({ expect }) => {
     const limits = ['retried', 'retried-queue'].map(async (name) => (await settled(name)).config.max_ack_pending);
     expect(await Promise.all(limits)).toEqual([1, 10_001]);
+  });
+
+  it('gives each source a consumer of its own, whatever characters its name has', async ({ expect }) => {
+    await publish('cities', 'for both');
+    await expect.poll(() => [arrived('東京'), arrived('大阪')], PATIENTLY).toEqual([['for both'], ['for both']]);
   });
 
   it('fills a batch with as many messages as it has workers', async ({ expect }) => {

@@ -1,4 +1,5 @@
 /** Makes sure that the durable consumer exists and can keep the promise. */
+import { createHash } from 'node:crypto';
 import type { Connection } from '../../nats/connection.ts';
 import {
   callApi,
@@ -51,7 +52,7 @@ export async function ensureDurable(
   missing: () => void,
 ): Promise<Durable> {
   const { retention } = await checkStream(connection, spec);
-  const name = spec.durable ?? `weir-${sourceName.replace(/[^\w-]/g, '_')}`;
+  const name = spec.durable ?? defaultName(sourceName);
   const path = `${spec.stream}.${name}`;
   const info = callApi<{ config: ConsumerConfig }>(connection, `CONSUMER.INFO.${path}`);
   const found = (await unless(ERROR_CODE.consumerNotFound, info))?.config;
@@ -69,6 +70,13 @@ export async function ensureDurable(
   const flaw = flawOf(config, spec);
   if (flaw) throw new Error(`the consumer ${name} ${flaw}; choose another name for durable`);
   return { next: `$JS.API.CONSUMER.MSG.NEXT.${path}`, config };
+}
+
+/** Two sources never get the same name, for each would then have only a part of the messages. */
+function defaultName(sourceName: string): string {
+  if (/^[\w-]+$/.test(sourceName)) return `weir-${sourceName}`;
+  const digest = createHash('sha256').update(sourceName).digest('hex').slice(0, 12);
+  return `weir-${sourceName.replace(/[^\w-]/g, '_')}-${digest}`;
 }
 
 const fresh = (name: string): ConsumerConfig & Record<string, unknown> => ({
