@@ -22,6 +22,7 @@ const CASES = {
   held: { durable: 'theirs' },
   refused: {},
   buried: { dead_letter: 'buried.dead' },
+  narrow: { dead_letter: 'narrow.dead' },
   homeless: { dead_letter: 'nowhere' },
   newer: {},
   recreated: {},
@@ -141,6 +142,15 @@ describe.concurrent('the nats source', () => {
     const notes = { 'Weir-Subject': 'buried.logs', 'Weir-Error': expect.stringContaining('"out"') };
     expect(dead.map(({ data }) => new Uint8Array(data))).toEqual([bytes('rejected'), full]);
     expect(dead).toMatchObject([{ headers: { ...LOGS, ...notes } }, { headers: LOGS }]);
+  });
+
+  it("stores a dead letter that fills the stream's own smaller limit, and goes on", async ({ expect }) => {
+    await manager.streams.update('narrow', { max_msg_size: 2000 });
+    await nats.publish('narrow.logs', new Uint8Array(1920).fill(0xff), LOGS);
+    await publish('narrow', 'next');
+    await until(() => arrived('narrow').length > 0);
+    const dead = (await nats.messages('narrow')).filter(({ subject }) => subject === 'narrow.dead');
+    expect(dead.map(({ headers }) => headers)).toEqual([{ ...LOGS, 'Weir-Subject': 'narrow.logs' }]);
   });
 
   it('keeps a message until some stream has stored its dead letter', async ({ expect }) => {

@@ -1,7 +1,6 @@
 /** Decides what becomes of one message. */
 import type { Message } from '../../nats/connection.ts';
-import { FORMAT, FORMAT_HEADER, type Headers, headerBytes, ID_HEADER, SIGNAL_HEADER } from '../../nats/format.ts';
-import { store } from '../../nats/jetstream.ts';
+import { FORMAT, FORMAT_HEADER, SIGNAL_HEADER } from '../../nats/format.ts';
 import type { Link } from '../../nats/link.ts';
 import type { Decoded } from '../../otlp/decoded.ts';
 import { Malformed, TooLarge } from '../../otlp/limits.ts';
@@ -9,9 +8,9 @@ import { decodeProtobuf } from '../../otlp/protobuf.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
 import type { SourceContext } from '../../pipeline/component.ts';
 import { DELIVERED, type Failure, messageOf, type Outcome, reject, retry } from '../../pipeline/outcome.ts';
+import { bury } from './dead-letter.ts';
 import type { Spec } from './spec.ts';
 
-const DEAD_LETTER_TIMEOUT_MS = 5000;
 const STATUS = { delivered: 'ack', retry: 'nak', reject: 'term' } as const;
 
 /** Where a message is in its stream. */
@@ -42,7 +41,7 @@ export async function settle(message: Message, spec: Spec, context: SourceContex
     const deadline = startedAt + spec.delivery_timeout;
     outcome = 'kind' in decoded ? decoded : await context.deliver([decoded], { deadline });
     if (outcome.kind === 'reject') {
-      if (spec.dead_letter) await bury(message, spec.dead_letter, outcome.message, id, link);
+      if (spec.dead_letter) await bury(link.connection(), message, spec.dead_letter, id, outcome.message);
       context.complain(`gave up on message ${sequence} of ${spec.stream}: ${outcome.message}`);
     }
   } catch (error) {
@@ -69,25 +68,3 @@ function decode({ headers, data }: Message, signal: Signal | undefined): Decoded
     throw error;
   }
 }
-
-/** A message that fills `max_payload` goes without the notes. `Nats-` headers are orders to the server, not data. */
-async function bury(message: Message, subject: string, why: string, id: string, link: Link): Promise<void> {
-  const connection = link.connection();
-  const own = Object.entries(message.headers).filter(([name]) => !name.startsWith('Nats-'));
-  const bare = Object.fromEntries(own.map(([name, value]) => [name, oneLine(value)]));
-  const noted: Headers = {
-    ...bare,
-    [ID_HEADER]: `dead-${id}-${subject}`,
-    'Weir-Subject': oneLine(message.subject),
-    'Weir-Error': oneLine(why.slice(0, 500)),
-  };
-  const fits = message.data.length + headerBytes(noted) <= connection.maxPayload;
-  const headers = fits ? noted : own.length > 0 ? bare : undefined;
-  try {
-    await store(connection, { subject, headers, data: message.data }, DEAD_LETTER_TIMEOUT_MS);
-  } catch (error) {
-    throw new Error(`its dead letter was not stored: ${messageOf(error)}`);
-  }
-}
-
-const oneLine = (text: string): string => text.replace(/\p{Cc}/gu, ' ');
