@@ -23,6 +23,9 @@ const CASES = {
   refused: {},
   buried: { dead_letter: 'buried.dead' },
   narrow: { dead_letter: 'narrow.dead' },
+  left: { stream: 'shared', dead_letter: 'shared.dead.left' },
+  right: { stream: 'shared', dead_letter: 'shared.dead.right' },
+  replay: { stream: 'shared', subject: 'shared.dead.left', dead_letter: 'replayed.dead' },
   homeless: { dead_letter: 'nowhere' },
   newer: {},
   recreated: {},
@@ -151,6 +154,16 @@ describe.concurrent('the nats source', () => {
     await until(() => arrived('narrow').length > 0);
     const dead = (await nats.messages('narrow')).filter(({ subject }) => subject === 'narrow.dead');
     expect(dead.map(({ headers }) => headers)).toEqual([{ ...LOGS, 'Weir-Subject': 'narrow.logs' }]);
+  });
+
+  it('does not pass a dead letter back and forth, and copies one whose replay fails', async ({ expect }) => {
+    await addStream('replayed');
+    await nats.publish('shared.logs', 'not protobuf', LOGS);
+    await until(async () => (await manager.streams.info('shared')).state.messages >= 3);
+    for (const name of ['left', 'right', 'replay']) await settled('shared', `weir-${name}`);
+    const subjects = (await nats.messages('shared')).map(({ subject }) => subject);
+    expect(subjects.sort()).toEqual(['shared.dead.left', 'shared.dead.right', 'shared.logs']);
+    expect(await nats.messages('replayed')).toHaveLength(1);
   });
 
   it('keeps a message until some stream has stored its dead letter', async ({ expect }) => {

@@ -7,6 +7,8 @@ import { messageOf } from '../../pipeline/outcome.ts';
 const TIMEOUT_MS = 5000;
 const SUBJECT_HEADER = 'Weir-Subject';
 
+export const isDeadLetter = ({ headers }: Message): boolean => SUBJECT_HEADER in headers;
+
 const oneLine = (text: string): string => text.replace(/\p{Cc}/gu, ' ');
 
 /** From the most notes to none. `Nats-` headers are orders to the server, not data. */

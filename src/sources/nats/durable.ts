@@ -42,6 +42,8 @@ export interface Durable {
   /** Where to ask for messages. */
   readonly next: string;
   readonly config: ConsumerConfig;
+  /** The source's own dead letters come back to it. The stream then keeps a message that has been settled. */
+  readonly readsOwn: boolean;
 }
 
 /** `missing` is called before a consumer is created. */
@@ -51,7 +53,7 @@ export async function ensureDurable(
   sourceName: string,
   missing: () => void,
 ): Promise<Durable> {
-  const { retention } = await checkStream(connection, spec);
+  const { retention, readsOwn } = await checkStream(connection, spec);
   const name = spec.durable ?? defaultName(sourceName);
   const path = `${spec.stream}.${name}`;
   const info = callApi<{ config: ConsumerConfig }>(connection, `CONSUMER.INFO.${path}`);
@@ -69,7 +71,7 @@ export async function ensureDurable(
   }
   const flaw = flawOf(config, spec);
   if (flaw) throw new Error(`the consumer ${name} ${flaw}; choose another name for durable`);
-  return { next: `$JS.API.CONSUMER.MSG.NEXT.${path}`, config };
+  return { next: `$JS.API.CONSUMER.MSG.NEXT.${path}`, config, readsOwn };
 }
 
 /** Two sources never get the same name, for each would then have only a part of the messages. */
@@ -100,7 +102,7 @@ function flawOf(config: ConsumerConfig, { subject }: Spec): string | undefined {
 async function checkStream(
   connection: Connection,
   { stream, subject = '>', dead_letter }: Spec,
-): Promise<StreamConfig> {
+): Promise<Pick<StreamConfig, 'retention'> & Pick<Durable, 'readsOwn'>> {
   const config = await findStream(connection, stream);
   if (!config) throw new Error(`waiting for the stream ${stream} to be created`);
   const readsOwn =
@@ -108,5 +110,5 @@ async function checkStream(
   if (readsOwn && config.retention !== 'limits') {
     throw new Error(`reading ${stream} would delete its dead letters; set a subject that leaves out ${dead_letter}`);
   }
-  return config;
+  return { retention: config.retention, readsOwn: Boolean(readsOwn) };
 }

@@ -38,6 +38,7 @@ export class Reader {
   private readonly hand: Hand;
   private lease: Lease | undefined;
   private complaint = '';
+  private readsOwn = false;
   /** The last pull brought nothing. */
   private idle = true;
   private endPull: ((error?: Error) => void) | undefined;
@@ -49,7 +50,7 @@ export class Reader {
   ) {
     this.link = new Link(spec, context);
     this.hand = new Hand(
-      (message) => settle(message, spec, context, this.link),
+      (message) => settle(message, spec, context, this.link, this.readsOwn),
       (ms) => wait(ms, stopped),
     );
     stopped.addEventListener('abort', () => this.endPull?.());
@@ -82,6 +83,7 @@ export class Reader {
    */
   private async read(connection: Connection): Promise<void> {
     const durable = await ensureDurable(connection, this.spec, this.context.name, () => this.hand.disown());
+    this.readsOwn = durable.readsOwn;
     let wanted = 0;
     const receive = (message: Message): void => {
       const { status } = message;

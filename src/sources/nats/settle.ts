@@ -8,7 +8,7 @@ import { decodeProtobuf } from '../../otlp/protobuf.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
 import type { SourceContext } from '../../pipeline/component.ts';
 import { DELIVERED, type Failure, messageOf, type Outcome, reject, retry } from '../../pipeline/outcome.ts';
-import { bury } from './dead-letter.ts';
+import { bury, isDeadLetter } from './dead-letter.ts';
 import type { Spec } from './spec.ts';
 
 const STATUS = { delivered: 'ack', retry: 'nak', reject: 'term' } as const;
@@ -28,8 +28,17 @@ export function positionOf({ reply }: Message): Position {
   return { sequence, id: `${stream}-${sequence}-${storedAt}`, deliveries: Number(deliveries) };
 }
 
-/** Never throws. It gives `reject` only once the dead letter is stored, and skips the source's own dead letters. */
-export async function settle(message: Message, spec: Spec, context: SourceContext, link: Link): Promise<Outcome> {
+/**
+ * Never throws. It gives `reject` only once the dead letter is stored, and skips the source's own dead letters.
+ * With `readsOwn`, another source's stays where it is, or the two would copy it back and forth without end.
+ */
+export async function settle(
+  message: Message,
+  spec: Spec,
+  context: SourceContext,
+  link: Link,
+  readsOwn: boolean,
+): Promise<Outcome> {
   if (message.subject === spec.dead_letter) return DELIVERED;
   const startedAt = Date.now();
   const named = message.headers[SIGNAL_HEADER] ?? spec.signal;
@@ -41,7 +50,8 @@ export async function settle(message: Message, spec: Spec, context: SourceContex
     const deadline = startedAt + spec.delivery_timeout;
     outcome = 'kind' in decoded ? decoded : await context.deliver([decoded], { deadline });
     if (outcome.kind === 'reject') {
-      if (spec.dead_letter) await bury(link.connection(), message, spec.dead_letter, id, outcome.message);
+      if (spec.dead_letter && !(readsOwn && isDeadLetter(message)))
+        await bury(link.connection(), message, spec.dead_letter, id, outcome.message);
       context.complain(`gave up on message ${sequence} of ${spec.stream}: ${outcome.message}`);
     }
   } catch (error) {
