@@ -166,6 +166,14 @@ describe.concurrent('the nats source', () => {
     expect(await nats.messages('replayed')).toHaveLength(1);
   });
 
+  it('does not load with its dead_letter as its subject, where it would skip everything', async ({ expect }) => {
+    const spec = { url: nats.url, stream: 'buried', subject: 'buried.dead', dead_letter: 'buried.dead' };
+    const streams = [{ name: 'again', source: 'again', sinks: [{ name: 'out', type: 'debug' }] }];
+    const body = JSON.stringify({ sources: [{ name: 'again', type: 'nats', spec }], streams });
+    const { problems } = await (await weir.admin('/check', { method: 'POST', body })).json();
+    expect(problems).toMatchObject([{ severity: 'error', path: 'sources[0].spec.dead_letter' }]);
+  });
+
   it('keeps a message until some stream has stored its dead letter', async ({ expect }) => {
     await nats.publish('homeless.logs', 'not protobuf', LOGS);
     await until(() => weir.output().includes('its dead letter was not stored: no stream takes nowhere'));

@@ -19,6 +19,10 @@ export const spec = z
       .describe('A subject, held by some stream, that stores rejected and undecodable messages.'),
     delivery_timeout: timeout.prefault('10m').describe('The longest that one attempt to deliver a message may take.'),
   })
-  .superRefine(checkLogin);
+  .superRefine(checkLogin)
+  .refine(({ subject, dead_letter }) => dead_letter === undefined || dead_letter !== subject, {
+    path: ['dead_letter'],
+    error: 'must differ from subject, because a source skips the messages on its own dead_letter',
+  });
 
 export type Spec = z.infer<typeof spec>;
