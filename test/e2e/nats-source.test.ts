@@ -11,11 +11,13 @@ import { startWeir } from '../support/weir.ts';
 const LOGS = { 'Weir-Signal': 'logs' };
 const MAX_PAYLOAD = 4096;
 const BATCH = { name: 'batch', type: 'batch', spec: { timeout: '5m', max_records: 8 } };
+const RECENTLY_FROM_NAMED = "request.source == 'named' && request.received_at > timestamp('2020-01-01T00:00:00Z')";
 const bytes = (body) => encode('logs', logs([log(body)]));
 
 const CASES = {
   late: {},
   filtered: { subject: 'filtered.yes', signal: 'logs' },
+  named: { stages: [{ name: 'mine', type: 'cel_filter', spec: { logs: RECENTLY_FROM_NAMED } }] },
   retried: {},
   'retried-queue': {},
   batched: { workers: 8, stages: [BATCH] },
@@ -106,6 +108,12 @@ describe.concurrent('the nats source', () => {
   it('gives each source a consumer of its own, whatever characters its name has', async ({ expect }) => {
     await publish('cities', 'for both');
     await expect.poll(() => [arrived('東京'), arrived('大阪')], PATIENTLY).toEqual([['for both'], ['for both']]);
+  });
+
+  it('gives expressions its name and the time as request', async ({ expect }) => {
+    await publish('named', 'kept');
+    await settled('named');
+    expect(arrived('named')).toEqual(['kept']);
   });
 
   it('fills a batch with as many messages as it has workers', async ({ expect }) => {

@@ -12,6 +12,7 @@ import { bury, isDeadLetter } from './dead-letter.ts';
 import type { Spec } from './spec.ts';
 
 const STATUS = { delivered: 'ack', retry: 'nak', reject: 'term' } as const;
+const NO_CLIENT = { key: '', ip: '', country: '', user_agent: '', origin: '', headers: new Map(), geo: {} };
 
 /** Where a message is in its stream. */
 export interface Position {
@@ -48,7 +49,8 @@ export async function settle(
   try {
     const decoded = decode(message, signal);
     const deadline = startedAt + spec.delivery_timeout;
-    outcome = 'kind' in decoded ? decoded : await context.deliver([decoded], { deadline });
+    const request = { ...NO_CLIENT, source: context.name, received_at: startedAt };
+    outcome = 'kind' in decoded ? decoded : await context.deliver([decoded], { deadline, request });
     if (outcome.kind === 'reject') {
       if (spec.dead_letter && !(readsOwn && isDeadLetter(message)))
         await bury(link.connection(), message, spec.dead_letter, id, outcome.message);
