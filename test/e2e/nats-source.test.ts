@@ -33,6 +33,7 @@ const CASES = {
   recreated: {},
   'new-queue': { workers: 2 },
   greedy: { durable: 'theirs' },
+  capped: { durable: 'theirs' },
   queue: { dead_letter: 'queue.dead' },
   東京: { stream: 'cities' },
   大阪: { stream: 'cities' },
@@ -70,6 +71,7 @@ for (const name of [...streams].slice(1))
   await addStream(name, name.endsWith('queue') ? { retention: 'workqueue' } : {});
 await manager.consumers.add('held', { durable_name: 'theirs', ack_policy: 'explicit', ack_wait: 1.5e9 });
 await manager.consumers.add('greedy', { durable_name: 'theirs', ack_policy: 'all' });
+await manager.consumers.add('capped', { durable_name: 'theirs', ack_policy: 'explicit', max_bytes: 1000 });
 await publish('filtered', 'another subject');
 await nats.publish('filtered.yes', bytes('older than the durable'));
 const weir = await startWeir(await topologyOf(CASES));
@@ -236,6 +238,27 @@ describe.concurrent('the nats source', () => {
     await publish(name, 'untouched');
     await until(() => weir.output().includes(reason));
     expect(backends[name].requests).toEqual([]);
+  });
+
+  it("says so when a message exceeds the consumer's max_bytes, and goes on with a new one", async ({ expect }) => {
+    await publish('capped', 'x'.repeat(2000));
+    await until(() => weir.output().includes('the next message is larger than the 1000 bytes'));
+    await manager.consumers.delete('capped', 'theirs');
+    await settled('capped', 'theirs');
+    expect(arrived('capped')).toHaveLength(1);
+  });
+
+  it('reads a message from before max_payload was lowered', async ({ expect, onTestFinished }) => {
+    const server = await startNats();
+    onTestFinished(() => server.close());
+    await (await server.manager()).streams.add({ name: 'lowered', subjects: ['lowered.>'] });
+    for (const body of ['x'.repeat(100_000), 'next']) await server.publish('lowered.logs', bytes(body), LOGS);
+    await server.kill();
+    await server.configure(`max_payload: ${MAX_PAYLOAD}`);
+    await server.start();
+    const own = await startWeir(await topologyOf({ lowered: {} }, server));
+    onTestFinished(() => own.stop());
+    await expect.poll(() => arrived('lowered').map(({ length }) => length), PATIENTLY).toEqual([100_000, 4]);
   });
 
   it('delivers once a message that was in hand when the server crashed', async ({ expect, onTestFinished }) => {

@@ -1,7 +1,7 @@
 /** Real NATS servers on loopback, and the official client to look into them. */
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { appendFile, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -96,6 +96,8 @@ export async function startNats({ config = '', websocket = 'no_tls: true', login
     wsUrl: `ws://127.0.0.1:${wsPort}`,
     start,
     kill,
+    /** Adds a line to the configuration, for the next start. */
+    configure: (line: string) => appendFile(file, `\n${line}`),
     connection,
     manager,
     /** Publishes and waits for JetStream's acknowledgement. */

@@ -26,6 +26,7 @@ const EXTEND_EVERY_MS = 500;
 
 const EXPIRED = 408;
 const FULL = /Exceeds MaxBytes|Batch Completed/i;
+const NO_ROOM = /Exceeds MaxBytes/i;
 
 interface Pull {
   readonly batch: number;
@@ -41,6 +42,8 @@ export class Reader {
   private readsOwn = false;
   /** The last pull brought nothing. */
   private idle = true;
+  /** The `max_bytes` of a pull that was too small for one message, as when `max_payload` has been lowered. */
+  private tooFew = 0;
   private endPull: ((error?: Error) => void) | undefined;
 
   constructor(
@@ -85,8 +88,10 @@ export class Reader {
     const durable = await ensureDurable(connection, this.spec, this.context.name, () => this.hand.disown());
     this.readsOwn = durable.readsOwn;
     let wanted = 0;
+    let noRoom = false;
     const receive = (message: Message): void => {
       const { status } = message;
+      noRoom = NO_ROOM.test(status?.text ?? '');
       if (!status) {
         this.idle = false;
         if (this.stopped.aborted) connection.tell(message.reply, '-NAK');
@@ -110,6 +115,7 @@ export class Reader {
           this.endPull = (error) => (error ? reject(error) : resolve(true));
         });
         if (!(await within(PULL_MS + PULL_SLACK_MS, ended, () => false))) return;
+        if (noRoom && this.idle) this.askForMore(pull, durable);
         this.complaint = '';
       }
     } finally {
@@ -117,11 +123,19 @@ export class Reader {
     }
   }
 
+  private askForMore({ max_bytes }: Pull, { config }: Durable): void {
+    if (max_bytes >= (config.max_bytes || SOURCE_SHARE))
+      throw new Error(
+        `the next message is larger than the ${max_bytes} bytes that one pull of this consumer may bring`,
+      );
+    this.tooFew = max_bytes;
+  }
+
   /** Nothing while every worker is busy, or there is no memory for what a pull could bring. */
   private nextPull({ maxPayload }: Connection, { config }: Durable): Pull | undefined {
     const free = this.spec.workers - this.hand.count;
     const batch = Math.min(free, this.idle ? 1 : config.max_batch || free);
-    const most = maxPayload + SUBJECT_BYTES;
+    const most = Math.max(maxPayload + SUBJECT_BYTES, 2 * this.tooFew);
     const bytes = Math.min(Math.max(most, Math.min(batch * most, PULL_BYTES)), config.max_bytes || SOURCE_SHARE);
     const room = batch > 0 && this.hand.bytes < MAX_HELD_BYTES;
     if (!this.reserve(room ? Math.min(bytes, MAX_HELD_BYTES) : 0) || !room) return undefined;
