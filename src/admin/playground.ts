@@ -34,9 +34,16 @@ const ASKED = z.strictObject({
   request: trialRequest.optional(),
 });
 
+/** The runtime has these, and the types of ES2023 do not. */
+const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
+
+/** A timestamp in nanoseconds has more digits than a double. */
+const keepDigits = (_key: string, value: unknown, { source = '' }: { source?: string } = {}): unknown =>
+  typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER ? rawJSON(source) : value;
+
 function jsonOf(text: string): unknown {
   try {
-    return JSON.parse(text.replace(/^\uFEFF/, ''));
+    return JSON.parse(text.replace(/^\uFEFF/, ''), keepDigits);
   } catch (error) {
     throw new Refusal(400, `the body is not JSON: ${messageOf(error)}`);
   }

@@ -133,6 +133,12 @@ describe('the playground', () => {
     expect([backend.requests, await weir.counts('otlp-in')]).toEqual([[], before]);
   });
 
+  test('keeps every digit of a bare 64-bit number in a payload that is given as an object', async () => {
+    const body = JSON.stringify({ payload: payloadOf({ timeUnixNano: 0 }) }).replace(':0', ':1700000000123456789');
+    const { records } = await get('/playground', { method: 'POST', body });
+    expect(records[0].json).toContain('"1700000000123456789"');
+  });
+
   test('runs a draft with a given request, and says what the client would be told', async () => {
     const check = {
       name: 'check',
