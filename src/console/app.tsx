@@ -1,7 +1,7 @@
 import { useRef, useState } from 'preact/hooks';
 import type { Changed } from '../admin/answers.ts';
 import type { NodeError } from '../pipeline/meters.ts';
-import { api, type Live, refusalOf, session } from './api.ts';
+import { api, type Live, refusalOf, session, type Trial } from './api.ts';
 import { type Draft, EditorView } from './editor-view.tsx';
 import { HistoryView } from './history-view.tsx';
 import { useHash, useKept, usePolling } from './hooks.ts';
@@ -58,6 +58,8 @@ export function App() {
   const { live, readings, errors, fault, poll } = useWeir();
   const [draft, setDraft] = useKept<Draft | undefined>('weir-draft', undefined);
   const [payload, setPayload] = useState(examplePayload);
+  const [source, setSource] = useState('');
+  const [request, setRequest] = useState<Trial['request']>({});
   const [news, setNews] = useState('');
   const edited = draft !== undefined && draft.text !== live?.text;
 
@@ -68,8 +70,9 @@ export function App() {
     setTimeout(() => setNews((now) => (now === text ? '' : now)), NEWS_MS);
   };
 
-  function tryOut(tapped: string): void {
+  function tryOut(tapped: string, from: string): void {
     setPayload(tapped);
+    setSource(from);
     location.hash = 'playground';
   }
 
@@ -100,7 +103,10 @@ export function App() {
       {live && view === 'pipeline' && <PipelineView {...{ live, readings, errors, apply, tryOut }} />}
       {live && view === 'editor' && <EditorView {...{ live, apply, setDraft }} draft={edited ? draft : undefined} />}
       {live && view === 'playground' && (
-        <PlaygroundView {...{ live, payload, setPayload }} draft={edited ? draft.text : undefined} />
+        <PlaygroundView
+          {...{ live, payload, setPayload, source, setSource, request, setRequest }}
+          draft={edited ? draft.text : undefined}
+        />
       )}
       {live && view === 'history' && <HistoryView {...{ live, apply }} />}
       <output class="news">{news}</output>

@@ -4,13 +4,14 @@ import type { Graph, GraphNode } from '../topology/graph.ts';
 import { Conditions, kindOf, RoleIcon } from './diagram.tsx';
 import { LiveRecords } from './live-records.tsx';
 import { formatCount, formatRate, MEASURES, type Measure, type Reading, rateOf, totalOf } from './rates.ts';
+import { sourcesOf } from './sources.ts';
 
 interface Props {
   readonly node: GraphNode;
   readonly graph: Graph;
   readonly readings: readonly Reading[];
   readonly errors: readonly NodeError[];
-  tryOut(payload: string): void;
+  tryOut(payload: string, source: string): void;
   onClose(): void;
 }
 
@@ -108,7 +109,7 @@ export function Inspector({ node, graph, readings, errors, tryOut, onClose }: Pr
           </ul>
         </section>
       )}
-      <LiveRecords id={node.id} tryOut={tryOut} />
+      <LiveRecords id={node.id} tryOut={(payload) => tryOut(payload, sourcesOf(graph, node)[0].name)} />
     </aside>
   );
 }

@@ -15,7 +15,7 @@ interface Props {
   readonly readings: readonly Reading[];
   readonly errors: readonly NodeError[];
   readonly apply: Apply;
-  tryOut(payload: string): void;
+  tryOut(payload: string, source: string): void;
 }
 
 const TILES = [

@@ -1,19 +1,25 @@
 import { useMemo, useState } from 'preact/hooks';
 import type { Played } from '../admin/answers.ts';
 import { plural } from '../pipeline/text.ts';
-import { api, type Live } from './api.ts';
+import { api, type Live, type Trial } from './api.ts';
 import { Code } from './code.tsx';
 import { useAnswer } from './hooks.ts';
 import { Fate, Path } from './journey.tsx';
 import { Notice, RefusalNotice } from './notice.tsx';
 import { Headline } from './record.tsx';
 import { pretty, show } from './records.ts';
+import { sourcesIn } from './sources.ts';
 
 interface Props {
   readonly live: Live;
   readonly draft: string | undefined;
   readonly payload: string;
+  /** The first source stands in for one that the topology lacks. */
+  readonly source: string;
+  readonly request: Trial['request'];
   setPayload(payload: string): void;
+  setSource(source: string): void;
+  setRequest(request: Trial['request']): void;
 }
 
 const RUN_AFTER_MS = 350;
@@ -78,16 +84,17 @@ function Result({ played }: { played: Played }) {
   );
 }
 
-export function PlaygroundView({ live, draft, payload, setPayload }: Props) {
+export function PlaygroundView({ live, draft, payload, setPayload, source, setSource, request, setRequest }: Props) {
   const topology = draft ?? live.text;
-  const [source, setSource] = useState('');
-  const [request, setRequest] = useState<Record<string, string>>({});
-  const { answer, refusal, waiting } = useAnswer(
-    () => api.play({ topology, source: source || undefined, payload, request }),
-    [topology, source, payload, request],
-    RUN_AFTER_MS,
-  );
-  const sources = (answer?.graph ?? live.graph)?.nodes.filter(({ role }) => role === 'source') ?? [];
+
+  async function play(): Promise<Played> {
+    const { graph } = draft === undefined ? live : await api.check(draft);
+    const known = sourcesIn(graph).some(({ name }) => name === source);
+    return api.play({ topology, source: known ? source : undefined, payload, request });
+  }
+
+  const { answer, refusal, waiting } = useAnswer(play, [topology, source, payload, request], RUN_AFTER_MS);
+  const sources = sourcesIn(answer?.graph ?? live.graph);
 
   return (
     <main class="split even">

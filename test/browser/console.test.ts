@@ -178,6 +178,32 @@ test('follows tapped records through a draft, record by record, and calls no sin
   expect(await result.getByRole('alert').innerText()).toContain('must be OTLP/JSON');
 });
 
+test('runs tapped records from the source that they came by, also after a visit to the editor', async () => {
+  const two = TOPOLOGY.replace('sources: [', 'sources: [{ name: other, type: otlp, spec: { path: /other } }, ');
+  await push(two);
+  await node('other').waitFor();
+  await node('quiet').click();
+  await sendUntil([log('mine')], page.getByRole('region', { name: 'Live records' }), 'mine');
+  await button('Try in playground').click();
+  const entry = () => page.locator('.stop').first().innerText();
+  expect(await entry()).toMatch(/^constructor/);
+  await page.getByText('The request').click();
+  await page.getByLabel('Country').fill('SE');
+
+  const edit = async (text) => {
+    await open('Editor');
+    await editor().fill(text);
+    await open('Playground');
+  };
+  await edit(`${two}# A draft.\n`);
+  expect([await entry(), await page.getByLabel('Country').inputValue()]).toEqual([
+    expect.stringMatching(/^constructor/),
+    'SE',
+  ]);
+  await edit(two.replaceAll('constructor', 'renamed'));
+  expect(await entry()).toMatch(/^other/);
+});
+
 test('a keyboard alone switches a stream, opens and leaves a node, and edits', async () => {
   const stream = page.getByRole('switch', { name: 'Stream web' });
   await tabTo(stream);
