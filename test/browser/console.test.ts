@@ -112,6 +112,14 @@ test("shows a node's live records and latest errors, with markup as text", async
   expect(await page.locator('main img, main script').count()).toBe(0);
 });
 
+test("keeps the spaces in a record's text", async () => {
+  await node('quiet').click();
+  const records = page.getByRole('region', { name: 'Live records' });
+  await sendUntil([log('a   b', { padded: '  c' })], records, 'a   b');
+  await records.locator('summary', { hasText: 'a b' }).first().click();
+  expect(await records.locator('dl').innerText()).toContain('"  c"');
+});
+
 test('shows a problem on its line, and pushes once it is mended and the diff has been seen', async () => {
   await open('Editor');
   await editor().fill(TOPOLOGY.replace('redact', 'redcat'));
