@@ -9,6 +9,7 @@ import { useKept } from './hooks.ts';
 import { Inspector } from './inspector.tsx';
 import { RefusalNotice } from './notice.tsx';
 import { formatCount, formatRate, MEASURES, type Reading, rateOf, totalOf } from './rates.ts';
+import { pulls, sourcesOf } from './sources.ts';
 
 interface Props {
   readonly live: Live;
@@ -62,6 +63,17 @@ function Figures({ id, readings }: { id: string; readings: readonly Reading[] })
       {Boolean(dropped) && <small class="warn">{formatRate(dropped)} dropped</small>}
       {Boolean(failed) && <small class="bad">{formatRate(failed)} failed</small>}
     </span>
+  );
+}
+
+function WhileOff({ sources }: { sources: readonly GraphNode[] }) {
+  return (
+    <p>
+      Its sinks get nothing while it is off.
+      {!sources.every(pulls) && ' Clients still get 200, so they do not send those records again.'}
+      {sources.some(pulls) &&
+        ' Messages wait in JetStream, unless another active stream reads the same source: then this one never gets them.'}
+    </p>
   );
 }
 
@@ -132,7 +144,7 @@ export function PipelineView({ live, readings, errors, apply, tryOut }: Props) {
           act={() => turn(stopping, false)}
           onClose={() => setStopping(undefined)}
         >
-          <p>Its sinks get nothing while it is off. Clients still get 200, so they do not send those records again.</p>
+          <WhileOff sources={sourcesOf(graph, stopping)} />
         </Confirm>
       )}
     </main>

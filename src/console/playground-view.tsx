@@ -8,7 +8,7 @@ import { Fate, Path } from './journey.tsx';
 import { Notice, RefusalNotice } from './notice.tsx';
 import { Headline } from './record.tsx';
 import { pretty, show } from './records.ts';
-import { sourcesIn } from './sources.ts';
+import { pulls, sourcesIn } from './sources.ts';
 
 interface Props {
   readonly live: Live;
@@ -38,6 +38,12 @@ const VERDICTS = {
   retry: 'The client would get 503, and send again',
 };
 
+const PULLED_VERDICTS = {
+  delivered: 'The message would be acknowledged',
+  reject: 'The message would be terminated: the payload as a whole is rejected',
+  retry: 'The message would be delivered again',
+};
+
 export function examplePayload(): string {
   const attribute = (key: string, stringValue: string) => ({ key, value: { stringValue } });
   const log = (severityNumber: number, stringValue: string) => ({ severityNumber, body: { stringValue } });
@@ -51,15 +57,17 @@ export function examplePayload(): string {
 }
 
 function Result({ played }: { played: Played }) {
-  const { graph, outcome, count, records } = played;
+  const { graph, outcome, steps, count, records } = played;
   const [picked, pick] = useState(0);
   const shown = useMemo(() => records.map(({ json }) => show(json)), [records]);
   const chosen = picked < records.length ? picked : 0;
+  const entry = sourcesIn(graph).find(({ id }) => id === steps[0]?.node);
+  const verdicts = entry && pulls(entry) ? PULLED_VERDICTS : VERDICTS;
   const tone = outcome.kind !== 'delivered' ? 'bad' : outcome.messages.length > 0 ? 'warn' : 'good';
   return (
     <>
       <Notice tone={tone}>
-        <b>{VERDICTS[outcome.kind]}</b>
+        <b>{verdicts[outcome.kind]}</b>
         {outcome.messages.map((message) => (
           <p key={message}>{message}</p>
         ))}

@@ -1,5 +1,6 @@
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
 import { startBackend } from '../support/backend.ts';
+import { freePort } from '../support/nats-server.ts';
 import { log, logs } from '../support/telemetry.ts';
 import { ADMIN_TOKEN, startWeir } from '../support/weir.ts';
 import { launchChromium } from './chromium.ts';
@@ -210,6 +211,17 @@ test('runs tapped records from the source that they came by, also after a visit 
   ]);
   await edit(two.replaceAll('constructor', 'renamed'));
   expect(await entry()).toMatch(/^other/);
+});
+
+test('speaks of messages, and not of clients, for a nats source', async () => {
+  const source = `type: nats, spec: { url: "nats://127.0.0.1:${await freePort()}", stream: telemetry }`;
+  await push(TOPOLOGY.replace('type: otlp', source));
+  await node('nats source').waitFor();
+  await page.getByRole('switch', { name: 'Stream web' }).click();
+  expect(await dialog().innerText()).toMatch(/while it is off\. Messages wait in JetStream/);
+  await button('Cancel').click();
+  await open('Playground');
+  await page.getByText('The message would be acknowledged').waitFor();
 });
 
 test('a keyboard alone switches a stream, opens and leaves a node, and edits', async () => {
