@@ -2,6 +2,8 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import { api, refusalOf, session } from './api.ts';
 import { Notice } from './notice.tsx';
 
+const WRONG = 'That is not the admin token';
+
 export function SignIn({ onDone }: { onDone(): void }) {
   const input = useRef<HTMLInputElement>(null);
   const [fault, setFault] = useState('');
@@ -9,12 +11,15 @@ export function SignIn({ onDone }: { onDone(): void }) {
 
   async function submit(event: Event): Promise<void> {
     event.preventDefault();
-    session.begin(input.current?.value.trim() ?? '');
+    const token = input.current?.value.trim() ?? '';
+    // No header can carry these, and the browser's refusal would look like an outage.
+    if (/[\u0100-\uffff]/.test(token)) return setFault(WRONG);
+    session.begin(token);
     try {
       await api.versions();
       onDone();
     } catch (error) {
-      setFault(session.token === '' ? 'That is not the admin token' : refusalOf(error).message);
+      setFault(session.token === '' ? WRONG : refusalOf(error).message);
       session.end();
     }
   }

@@ -95,6 +95,12 @@ test('asks for the token again after signing out, and refuses a wrong one', asyn
   expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
 });
 
+test('takes a token that was pasted with curly quotes for a wrong one, and not for an outage', async () => {
+  await button('Sign out').click();
+  await signIn(`“${ADMIN_TOKEN}”`);
+  expect(await page.getByRole('alert').innerText()).toBe('That is not the admin token');
+});
+
 test('draws conditions on the arrows, and live rates and drops on the nodes', async () => {
   expect(await page.locator('.condition').innerText()).toBe('route errors\nlogs: record.severity_number >= 17');
   await sendUntil([log('kept'), log('noise', {}, { severity_number: 5 })], node('quiet'), /[\d.]+\/s dropped/);
