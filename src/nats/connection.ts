@@ -47,6 +47,8 @@ export const checkCreds = (creds: string): void => void authenticator(creds)('no
 const authenticator = (creds: string): nats.Authenticator => nats.credsAuthenticator(new TextEncoder().encode(creds));
 
 export class Connection {
+  /** Called with a subject that the login may not publish to. For `tell`, nothing else shows it. */
+  onForbidden: ((subject: string) => void) | undefined;
   private client!: nats.NatsConnection;
   private wire: Wire | undefined;
   private silentTicks = 0;
@@ -78,6 +80,7 @@ export class Connection {
       throw isCode(error, nats.ErrorCode.Timeout) ? new Error('the server did not answer') : error;
     }
     connection.watch();
+    void connection.hearRefusals();
     return connection;
   }
 
@@ -115,6 +118,11 @@ export class Connection {
       clearInterval(timer);
       for (const resolve of this.flushing) resolve();
     });
+  }
+
+  private async hearRefusals(): Promise<void> {
+    for await (const { permissionContext: refused } of this.client.status())
+      if (refused?.operation === 'publish') this.onForbidden?.(refused.subject);
   }
 
   /** Resolves with the reason. */

@@ -261,6 +261,22 @@ describe.concurrent('the nats source', () => {
     await expect.poll(() => arrived('lowered').map(({ length }) => length), PATIENTLY).toEqual([100_000, 4]);
   });
 
+  it.for([
+    ['pulling', '$JS.API.CONSUMER.MSG.NEXT.pulling.weir-pulling'],
+    ['acknowledging', '$JS.ACK.>'],
+  ])('names the permission that it lacks for %s', async ([name, subject], { onTestFinished }) => {
+    const server = await startNats({
+      config: `no_auth_user: weir
+        authorization { users: [{ user: weir, permissions: { publish: { deny: "${subject}" } } }] }`,
+    });
+    onTestFinished(() => server.close());
+    await (await server.manager()).streams.add({ name, subjects: [`${name}.>`] });
+    await server.publish(`${name}.logs`, bytes('stuck'), LOGS);
+    const own = await startWeir(await topologyOf({ [name]: {} }, server));
+    onTestFinished(() => own.stop());
+    await until(() => own.output().includes(`the login may not publish to ${subject}`));
+  });
+
   it('delivers once a message that was in hand when the server crashed', async ({ expect, onTestFinished }) => {
     const server = await startNats();
     await (await server.manager()).streams.add({ name: 'crash', subjects: ['crash.>'] });

@@ -87,6 +87,10 @@ export class Reader {
   private async read(connection: Connection): Promise<void> {
     const durable = await ensureDurable(connection, this.spec, this.context.name, () => this.hand.disown());
     this.readsOwn = durable.readsOwn;
+    connection.onForbidden = (subject) => {
+      if (subject === durable.next) this.complain(`the login may not publish to ${subject}`);
+      else if (subject.startsWith('$JS.ACK.')) this.complain('the login may not publish to $JS.ACK.>');
+    };
     let wanted = 0;
     let noRoom = false;
     const receive = (message: Message): void => {
