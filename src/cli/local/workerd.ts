@@ -46,6 +46,8 @@ export async function startWorkerd(
     unsafeDirectSockets: [{ host: '127.0.0.1', port: 0 }],
     // Miniflare would otherwise download a sample of Cloudflare's request properties.
     cf: false,
+    // Every fetch would pass through a second Worker, which only edits headers that no sink sends.
+    stripCfConnectingIp: false,
     handleRuntimeStdio: output,
   });
   try {
