@@ -70,6 +70,14 @@ const cards = [
   card(String.raw`(?:[ +-]\d{4}){3}[ +-]\d{1,3}`),
 ];
 
+export function isCard(digits: string): boolean {
+  let found = false;
+  cards[0].find(digits, (start) => {
+    found = start === 0;
+  });
+  return found;
+}
+
 const OCTET = String.raw`(?:25[0-5]|2[0-4]\d|[01]?\d?\d)`;
 const QUAD = String.raw`(?:${OCTET}\.){3}${OCTET}`;
 

@@ -201,3 +201,21 @@ test('one pattern or glob needs no list, and several in one text are refused', (
   expect(attributes).toEqual([{ 'user.id': '[redacted]', 'user.plan': 'free' }]);
   expect(problemsOf(redact, { keys: 'password, token' })).toContain('write a list as [a, b]');
 });
+
+test('a card that is an integer is hidden at any depth, and other integers stay integers', () => {
+  const card = { int_value: 4242424242424242n };
+  const hidden = { string_value: '[redacted]' };
+  const others = [4242424242424241n, 1766620800123n, 1766620800123456789n, -4242424242424242n, 42n];
+  const record = (value) => ({
+    body: { array_value: { values: [value, ...others.map((int_value) => ({ int_value }))] } },
+    attributes: [
+      { key: 'card', value },
+      { key: 'order.id', value: card },
+    ],
+  });
+  const after = (spec) => runStage(redact, spec, logs([record(card)])).payload.bytes;
+  expect(after({ patterns: ['credit_card'], except_keys: ['*.id'] })).toEqual(
+    payloadOf('logs', logs([record(hidden)])).bytes,
+  );
+  expect(after({ patterns: ['email'] })).toEqual(payloadOf('logs', logs([record(card)])).bytes);
+});

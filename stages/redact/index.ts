@@ -5,7 +5,7 @@ import { scrubWith } from '../../src/otlp/edit/scrub.ts';
 import { recordStage } from '../../src/pipeline/component.ts';
 import { oneOrMany } from '../../src/pipeline/fields.ts';
 import { regex } from '../../src/pipeline/regex-field.ts';
-import { custom, PATTERNS, parameters } from './finders.ts';
+import { custom, isCard, PATTERNS, parameters } from './finders.ts';
 import { replaceSecrets } from './secrets.ts';
 import { ESCAPE, suspicionOf } from './suspicion.ts';
 
@@ -82,6 +82,7 @@ export default recordStage({
     const scrub = scrubWith({
       suspect: (bytes, start, end) => wanted && suspicionOf(bytes, start, end) & wanted,
       clean: (text, suspicion) => replaceSecrets(text, finders, suspicion, hide),
+      hidesInteger: patterns.includes('credit_card') ? isCard : undefined,
       judge: (key) => (isSpared(key) ? 'spare' : isHidden(key) ? 'hide' : undefined),
       hide,
     });

@@ -19,6 +19,8 @@ export interface Scrubber {
   /** A cheap look at a string's bytes. 0 says that `clean` would leave it as it is; anything else is handed to it. */
   suspect(bytes: Uint8Array, start: number, end: number): number;
   clean(text: string, suspicion: number): string;
+  /** Whether to hide an integer value, given in decimal. Asked only from 2^35 on, and never when missing. */
+  readonly hidesInteger?: (digits: string) => boolean;
   /** What to do with the value under a key: replace it whole, or leave its strings alone. */
   judge(key: string): 'hide' | 'spare' | undefined;
   /** Stands in for a hidden value, given as text if it is a scalar and as its protobuf otherwise. */
@@ -32,6 +34,10 @@ interface Verdict {
 }
 
 const STRING_VALUE = 1;
+const INT_VALUE = schema.AnyValue.byName.get('int_value') as schema.Field;
+
+/** A varint of this many bytes holds 2^35 or more. */
+const LONG_VARINT = 6;
 
 class Walk {
   readonly patches = new Patches();
@@ -52,7 +58,8 @@ class Walk {
       if (field === undefined) this.patches.remove(at.tagStart);
       else if (field.message === schema.KeyValue) {
         if (this.attribute(at.start, at.end, spared)) renamed = field;
-      } else if (field.message) this.message(field.message, at.start, at.end, spared);
+      } else if (field.message === schema.AnyValue) this.value(at, spared);
+      else if (field.message) this.message(field.message, at.start, at.end, spared);
       else if (!spared && (field.kind === 'string' || (field.kind === 'bytes' && field.idLength === 0))) this.text(at);
     }
     if (renamed) this.renameKeys(renamed, start, end);
@@ -75,9 +82,22 @@ class Walk {
       if (at.number > VALUE) this.patches.remove(at.tagStart);
       else if (at.number === KEY) continue;
       else if (action === 'hide') this.hide(at);
-      else this.message(schema.AnyValue, at.start, at.end, spared || action === 'spare');
+      else this.value(at, spared || action === 'spare');
     }
     return renamed !== undefined && !spared;
+  }
+
+  private value(at: FieldReader, spared: boolean): void {
+    if (!spared && this.isSecretInteger(at)) this.hide(at);
+    else this.message(schema.AnyValue, at.start, at.end, spared);
+  }
+
+  private isSecretInteger({ bytes, start, end }: FieldReader): boolean {
+    const { hidesInteger } = this.scrubber;
+    if (!hidesInteger) return false;
+    const integer = new FieldReader(bytes, start, end);
+    if (!integer.find(INT_VALUE.number) || integer.end - integer.start < LONG_VARINT) return false;
+    return hidesInteger(String(readField(INT_VALUE, bytes, integer.start, integer.end)));
   }
 
   private hide({ bytes, tagStart, start, end }: FieldReader): void {
