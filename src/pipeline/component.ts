@@ -71,6 +71,8 @@ export interface Traits {
   readonly clientSubject?: boolean;
   /** It reads `request` by other means than an expression. */
   readonly needsRequest?: boolean;
+  /** It reads through a position that a server keeps under `name`, and that has one filter for all who share it. */
+  readonly consumer?: { readonly name: string; readonly place: string; readonly subject?: string };
   /** The URLs that it connects to. */
   readonly addresses?: readonly string[];
   /** The names of the Worker bindings that it needs. */

@@ -22,11 +22,23 @@ export function checkSources(reader: Reader, sources: readonly DraftSource[], st
       reader.error(at, `the path ${taken} collides with source "${owners.get(taken)}"; give one of them another path`);
     if (reserved) reader.error(at, `the path ${reserved} collides with Weir's own /healthz or /admin`);
     for (const path of paths) owners.set(path, source.name);
+    checkConsumer(reader, source, sources);
     if (open) reader.warning(source.path, `source "${source.name}" is open to anyone; set keys`);
     if (source.name && !streams.some((stream) => stream.sources.includes(source.name))) {
       reader.warning(source.path, `no stream reads source "${source.name}", so no sink would take its records`);
     }
   }
+}
+
+/** Each would set the consumer's filter to its own subject, and the server would pass over the other's messages. */
+function checkConsumer(reader: Reader, source: DraftSource, all: readonly DraftSource[]): void {
+  const own = source.traits.consumer;
+  const first = all.find(({ traits: { consumer } }) => consumer?.name === own?.name && consumer?.place === own?.place);
+  if (!own || first?.traits.consumer?.subject === own.subject) return;
+  reader.error(
+    [...source.specPath, 'durable'],
+    `source "${first?.name}" has the same durable and another subject; give each subject a durable of its own`,
+  );
 }
 
 export function checkBindings(reader: Reader, all: readonly Component<unknown>[], declared: readonly string[]): void {

@@ -126,6 +126,7 @@ test.each([
     /route "a" reads request/,
   ],
   ['a reference to the admin token', { filter: "'${env:WEIR_ADMIN_TOKEN}' == ''" }, /cannot refer to WEIR_ADMIN_TOKEN/],
+  ['a name that no URL can hold', { sinks: [{ ...OUT, name: '..' }] }, /sinks\[0\].name: a name cannot be \. or \.\./],
   ['a source under /admin', { spec: { ...KEYS, path: '/admin' } }, /collides with Weir's own/],
   ['the same secret twice', { spec: { keys: [...KEYS.keys, ...KEYS.keys] } }, /keys\[1\].key: this is the same secret/],
   [
@@ -145,6 +146,19 @@ test('sources whose paths collide are named', async () => {
   ];
   expect(await messages({ sources, streams: [] }, 'error')).toEqual([
     expect.stringMatching(/sources\[1\].*\/x\/v1\/logs collides with source "a"/),
+  ]);
+});
+
+test('nats sources share a durable only when they share its subject', async () => {
+  const errors = (...specs) => {
+    const spec = { url: 'nats://127.0.0.1', stream: 'telemetry', durable: 'shared', subject: 'telemetry.logs' };
+    const sources = [{}, ...specs].map((own, i) => ({ name: `s${i}`, type: 'nats', spec: { ...spec, ...own } }));
+    return messages({ sources, streams: [] }, 'error');
+  };
+  const subject = 'telemetry.traces';
+  expect(await errors({}, { subject, durable: 'own' }, { subject, stream: 'other' })).toEqual([]);
+  expect(await errors({ subject })).toEqual([
+    expect.stringMatching(/sources\[1\].spec.durable: source "s0" has the same/),
   ]);
 });
 

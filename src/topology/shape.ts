@@ -9,6 +9,7 @@ export const name = z
   .union([z.string(), z.number()])
   .transform(String)
   .refine((text) => /^\P{C}{1,128}$/u.test(text), 'a name has 1 to 128 characters, and no control character')
+  .refine((text) => text !== '.' && text !== '..', 'a name cannot be . or .., which a URL cannot hold')
   .meta({ kind: 'name' });
 
 const named = { name: name.describe('Names it in errors, metrics and references to it.') };

@@ -5,6 +5,9 @@ import { spec } from './spec.ts';
 export default pullSource({
   summary: 'Reads OTLP protobuf from a NATS JetStream stream, and acknowledges each message once it is delivered.',
   spec,
-  traits: ({ url }) => ({ addresses: url }),
+  traits: ({ url, stream, durable, subject }) => ({
+    addresses: url,
+    consumer: durable === undefined ? undefined : { name: durable, place: `${url.toSorted()} ${stream}`, subject },
+  }),
   run: (spec, context, stopped) => new Reader(spec, context, stopped).run(),
 });
