@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { anyMessage, seeded } from '../../../test/support/arbitrary.ts';
 import { anyPayloadExpression, anyRecordExpression, COMMON_WORDS } from '../../../test/support/expressions.ts';
-import { encode } from '../../../test/support/oracle.ts';
+import { encode, payloadOf } from '../../../test/support/oracle.ts';
+import { logs } from '../../../test/support/telemetry.ts';
 import { decodeProtobuf } from '../../otlp/protobuf.ts';
 import { AnyValue, KeyValue, leadsToRecords, ROOT, SIGNALS } from '../../otlp/schema.ts';
 import { FieldReader, LENGTH } from '../../otlp/wire.ts';
@@ -142,6 +143,22 @@ describe.each(SIGNALS)('on generated %s', (signal) => {
   }, 120_000);
 });
 
+it.each([
+  ['00f067aa0ba902b7', [true, false, false]],
+  ['', [false, false, true]],
+  ['00F067AA0BA902B7', [false, false, false]],
+  ['00f067aa0ba902b70', [false, false, false]],
+  ['00f067aa', [false, false, false]],
+])("an id's hex() is compared with '%s' as the general evaluator does it", (text, expected) => {
+  const ids = ['00f067aa0ba902b7', '00f067aa0ba902b8', ''];
+  const payload = payloadOf('logs', logs(ids.map((id) => ({ span_id: Buffer.from(id, 'hex') }))));
+  const source = `record.span_id.hex() == '${text}'`;
+  const closure = compileRecord(source, 'logs', 'bool').bind(payload, REQUEST);
+  const at = (position) => payload.cursor().seek(position);
+  expect(ids.map((_, i) => closure(at(i)))).toEqual(expected);
+  expect(ids.map((_, i) => reference(source, BOOL)(payload, at(i)))).toEqual(expected);
+});
+
 const isDirect = (source) => {
   const { root, plan } = check(source, ANYWHERE);
   return direct(root, plan) !== undefined;
@@ -162,6 +179,7 @@ it.each([
   "record.severity_text == 'WARN' && record.severity_number >= 13",
   "metric.name.startsWith('http.') && has(datapoint.as_int)",
   "['/health', '/ready'].exists(path, attributes.get_attr('url.path').startsWith(path))",
+  "span.trace_id.hex() == '4bf92f3577b34da6a3ce929d0e0e4736'",
   'span.status.code == 2 && size(span.events) > 0',
   "record.body.string_value.contains('timeout') ? request.key == 'web' : signal == 'logs'",
   "'logs.' + resource.attributes.get_attr('service.name') + '.' + request.country",

@@ -5,6 +5,7 @@
  * Invariant: a closure gives what the general evaluator would, and fails only on a limit. No shape that can fail on
  * its data is compiled, so `&&`, `||`, `all` and `exists` have no errors to outvote and simply stop early.
  */
+import { Buffer } from 'node:buffer';
 import { defaultOf, readScalar } from '../../otlp/objects.ts';
 import { calleeOf, type Node, operandsOf } from '../ast.ts';
 import type { Run } from '../frame.ts';
@@ -18,6 +19,9 @@ import { entryOf, first, fused, listOf, locateOf, pathOf, valueIn } from './path
 import { MISSING, sameBytes } from './search.ts';
 import { not, type Test } from './tests.ts';
 import { equalTo, lengthOf, oneOf, SEARCHES, sameText, type Text, textOf } from './texts.ts';
+
+/** All that `hex()` can give. */
+const HEX = /^(?:[\da-f]{2})*$/;
 
 const text = (node: Node, plan: Plan): Text | undefined => textOf(node, plan, testOf);
 
@@ -138,20 +142,12 @@ function equality(left: Node, right: Node, plan: Plan): Test | undefined {
     const b = a && testOf(right, plan);
     return b && ((frame) => a(frame) === b(frame));
   }
-  if (right.op === 'value' && right.args instanceof Uint8Array) {
-    const bytes = right.args;
-    const locate = locateOf(left, plan);
-    return (
-      locate &&
-      ((frame) => {
-        const start = locate(frame);
-        return frame.end - start === bytes.length && sameBytes(frame.bytes, start, bytes);
-      })
-    );
-  }
+  if (right.op === 'value' && right.args instanceof Uint8Array) return holds(left, right.args, plan);
   if (name !== 'string') return comparison('==', left, right, plan);
   const a = text(left, plan);
   const literal = plan.literalOf(right);
+  if (calleeOf(left) === 'hex' && literal !== undefined && HEX.test(literal))
+    return holds(operandsOf(left)[0], Buffer.from(literal, 'hex'), plan);
   if (a && literal !== undefined) {
     const [list, key] = operandsOf(left);
     const test = equalTo(a, literal);
@@ -159,6 +155,17 @@ function equality(left: Node, right: Node, plan: Plan): Test | undefined {
   }
   const b = a && text(right, plan);
   return b && sameText(a, b);
+}
+
+function holds(node: Node, bytes: Uint8Array, plan: Plan): Test | undefined {
+  const locate = locateOf(node, plan);
+  return (
+    locate &&
+    ((frame) => {
+      const start = locate(frame);
+      return frame.end - start === bytes.length && sameBytes(frame.bytes, start, bytes);
+    })
+  );
 }
 
 function membership(left: Node, elements: Node[], plan: Plan): Test | undefined {
