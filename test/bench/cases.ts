@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { gzipSync } from 'node:zlib';
 import { decode, encode, flatten } from '../support/oracle.ts';
+import { read } from '../support/reference.ts';
 import { attributes, log, logs, plainAttributes } from '../support/telemetry.ts';
 import { bodyOf, data, fields, message, type Style, times } from './data.ts';
 import type { Requests } from './load.ts';
@@ -113,6 +114,15 @@ const TIER = { name: 'tier', type: 'transform', spec: { steps: [{ set: 'attribut
 const REDACT = { name: 'redact', type: 'redact', spec: { patterns: ['email'] } };
 
 const B = { format: 'json', records: 10, clients: 64 } as const;
+
+/** The table of examples in the manual, as what each matches and its expression. */
+const examples = () =>
+  [
+    ...read('docs/expressions.md')
+      .split(/^## /m)
+      .find((part) => part.startsWith('Examples'))
+      .matchAll(/^\| (.+?) \| `(.+)` \|$/gm),
+  ].map(([, name, expression]) => ({ name, expression }));
 
 /** What workerd itself takes to read a request, hold it for a batch's time and answer it. */
 const FLOOR = `export class WeirObject {} export class WeirControl {} export default { async fetch(request) {
@@ -242,6 +252,14 @@ export function cases(backend: string, collectorBinary: string | undefined): Rec
       const workload = otlp({ personal: true, expected: redacted });
       return [weir('Weir', workload, { stages: [REDACT] }), baseline(workload, 'redact')];
     },
+    expressions: () => [
+      weir('no expression', otlp({ expected: all }), {}),
+      ...examples().map(({ name, expression }) => {
+        const signal = /\bspan\./.test(expression) ? 'traces' : /\bmetric\./.test(expression) ? 'metrics' : 'logs';
+        const stages = [{ ...FILTER, spec: { [signal]: `(${expression}) || true` } }];
+        return weir(name, otlp({ signal, expected: all }), { stages });
+      }),
+    ],
     'counters-P': uncounted({}, [FILTER]),
     'counters-B': uncounted(B, [FILTER, BATCH]),
     sources: () => [
