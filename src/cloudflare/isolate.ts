@@ -6,6 +6,7 @@ import { messageOf } from '../pipeline/outcome.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import { printable } from '../pipeline/text.ts';
 import type { Topology } from '../pipeline/topology.ts';
+import { touch } from '../pipeline/touch.ts';
 import { wait, within } from '../pipeline/wait.ts';
 import { formatProblem } from '../topology/problem.ts';
 import { control } from './control.ts';
@@ -16,7 +17,6 @@ import type { ObjectId, WeirEnv } from './platform.ts';
 import { pulled } from './puller.ts';
 import { Sender } from './sender.ts';
 import { WATCH_MS } from './totals.ts';
-import { touch } from './touch.ts';
 
 /** A request waits for a check when the last one is older. That keeps a push in force everywhere within 5 s. */
 const FRESH_MS = 4500;

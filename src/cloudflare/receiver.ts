@@ -5,6 +5,7 @@ import { Host } from '../pipeline/host.ts';
 import { DELIVERED, type Outcome } from '../pipeline/outcome.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import type { Topology } from '../pipeline/topology.ts';
+import { touch } from '../pipeline/touch.ts';
 import { Withdrawal } from '../pipeline/withdrawal.ts';
 import {
   ALL_DELIVERED,
@@ -19,7 +20,6 @@ import {
 } from './frames.ts';
 import type { Isolate } from './isolate.ts';
 import { Load } from './shards.ts';
-import { touch } from './touch.ts';
 
 /** A withdrawal can overtake its call. This many are remembered for that case. */
 const MAX_EARLY_WITHDRAWALS = 1000;

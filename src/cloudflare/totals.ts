@@ -1,6 +1,6 @@
 /** What all isolates have reported, added up. Everything here is bounded. */
 import { type Counter, counterKey, type NodeError, type Report, type Sample } from '../pipeline/meters.ts';
-import { touch } from './touch.ts';
+import { touch } from '../pipeline/touch.ts';
 
 /** Keeps the stored totals inside one SQLite row. The series that changed longest ago go first. */
 const MAX_STORED_CHARACTERS = 600_000;

@@ -1,12 +1,13 @@
+import { touch } from '../pipeline/touch.ts';
 import { corsHeaders } from './cors.ts';
 import type { Reply } from './dialect.ts';
 
-/** Past this many kinds of success, which a wildcard origin allows, the kept ones are forgotten. */
+/** Past this many kinds of success, which a wildcard origin allows, the oldest is forgotten. */
 const MAX_KEPT = 256;
 
 /** Makes a source's responses. `origin` is the request's where that is allowed, and otherwise null. */
 export class Responses {
-  /** Without bodies, so they belong to no request. workerd copies one in a third of the time that it takes to make it. */
+  /** Without bodies, so they belong to no request. workerd copies their headers faster than it reads plain objects. */
   private readonly heads = new Map<string, Response>();
 
   constructor(private readonly variesByOrigin: boolean) {}
@@ -15,9 +16,8 @@ export class Responses {
     const kind = `${reply.status} ${reply.contentType} ${origin ?? ''}`;
     let head = this.heads.get(kind);
     if (!head) {
-      if (this.heads.size === MAX_KEPT) this.heads.clear();
       head = this.of({ ...reply, body: null }, origin, {});
-      this.heads.set(kind, head);
+      touch(this.heads, kind, head, MAX_KEPT);
     }
     return new Response(reply.body, head);
   }
