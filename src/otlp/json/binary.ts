@@ -12,15 +12,21 @@ const BASE64 = Int8Array.from({ length: 256 }, (_, byte) =>
   Math.max(...['+/', '-_'].map((rest) => (LETTERS + rest).indexOf(String.fromCharCode(byte)))),
 );
 
+/** A string of exactly `length` bytes in hex, which `out` has room for. For anything else it moves neither end. */
+export function copyHex(json: JsonReader, out: Writer, length: number): boolean {
+  const { bytes, at } = json;
+  const closing = at + 1 + 2 * length;
+  const quoted = closing < json.end && bytes[at] === STRING && bytes[closing] === STRING;
+  if (!quoted || !putHex(bytes, at + 1, out, length)) return false;
+  json.at = closing + 1;
+  return true;
+}
+
 /** Hex or base64 of `length` bytes, or the empty string. */
 export function copyId(json: JsonReader, out: Writer, length: number): boolean {
   if (json.peek() !== STRING) return false;
-  const closing = json.at + 1 + 2 * length;
   out.reserve(length);
-  if (closing < json.end && json.bytes[closing] === STRING && putHex(json.bytes, json.at + 1, out, length)) {
-    json.at = closing + 1;
-    return true;
-  }
+  if (copyHex(json, out, length)) return true;
   const start = out.length;
   json.copyString(out);
   const text = out.bytes.subarray(start, out.length);
@@ -32,7 +38,7 @@ export function copyId(json: JsonReader, out: Writer, length: number): boolean {
   return decodeBase64(out, start) && out.length === start + length;
 }
 
-export function putHex(text: Uint8Array, start: number, out: Writer, length: number): boolean {
+function putHex(text: Uint8Array, start: number, out: Writer, length: number): boolean {
   const { bytes, length: to } = out;
   let all = 0;
   for (let i = 0; i < length; i++) {

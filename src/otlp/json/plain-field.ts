@@ -3,7 +3,7 @@
  * writes exactly what the general path would, or changes neither position and returns false.
  */
 import type { Writer } from '../writer.ts';
-import { putHex } from './binary.ts';
+import { copyHex } from './binary.ts';
 import { fourDigits } from './numbers.ts';
 import { PLAIN, type Rule } from './plan.ts';
 import type { JsonReader } from './reader.ts';
@@ -114,13 +114,9 @@ function copyTextValue(json: JsonReader, out: Writer, tag: number): boolean {
 }
 
 function copyHexId(json: JsonReader, out: Writer, { tag, field: { idLength } }: Rule): boolean {
-  const { bytes, at } = json;
-  const closing = at + 1 + 2 * idLength;
-  const start = out.length;
-  if (closing >= json.end || bytes[at] !== QUOTE || bytes[closing] !== QUOTE) return false;
-  out.view.setUint16(start, tag | (idLength << 8), true);
+  out.view.setUint16(out.length, tag | (idLength << 8), true);
   out.length += 2;
-  if (putHex(bytes, at + 1, out, idLength)) json.at = closing + 1;
-  else out.length = start;
-  return out.length > start;
+  if (copyHex(json, out, idLength)) return true;
+  out.length -= 2;
+  return false;
 }
