@@ -1,11 +1,11 @@
 import type { ExecutionContext as HonoContext } from 'hono';
 import { getPath } from 'hono/utils/url';
 import { stages } from '../stages/index.ts';
-import { define } from './cloudflare/definition.ts';
-import { health, ingest, tick } from './cloudflare/ingest.ts';
-import type { ExecutionContext, WeirEnv } from './cloudflare/platform.ts';
+import { define } from './adapters/cloudflare/definition.ts';
+import { health, ingest, tick } from './adapters/cloudflare/ingest.ts';
+import type { ExecutionContext, WeirEnv } from './adapters/cloudflare/workers.ts';
+import type { Components } from './component/component.ts';
 import { type OwnComponents, withOwn } from './custom/registry.ts';
-import type { Components } from './pipeline/component.ts';
 import { sinks } from './sinks/index.ts';
 import { sources } from './sources/index.ts';
 

@@ -1,8 +1,8 @@
 /** The public surface. Whatever is added here is kept for ever. */
 export * as z from 'zod';
+export { WeirControl } from './adapters/cloudflare/control.ts';
+export { WeirObject } from './adapters/cloudflare/object.ts';
 export type { RequestInfo } from './cel/request.ts';
-export { WeirControl } from './cloudflare/control.ts';
-export { WeirObject } from './cloudflare/object.ts';
 export { createWorker, type Worker, type WorkerOptions } from './create-worker.ts';
 export {
   type CallContext,

@@ -1,7 +1,7 @@
 import * as z from 'zod';
+import { recordStage } from '../src/component/component.ts';
+import { perSignal, RECORD_NOUN, recordExpression } from '../src/component/expressions.ts';
 import { SIGNALS } from '../src/otlp/schema.ts';
-import { recordStage } from '../src/pipeline/component.ts';
-import { perSignal, RECORD_NOUN, recordExpression } from '../src/pipeline/expressions.ts';
 
 export default recordStage({
   summary: 'Keeps the records for which an expression is true. A signal without an expression passes.',

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { eventStage } from '../src/pipeline/component.ts';
-import { duration } from '../src/pipeline/fields.ts';
-import { TIMED_OUT, WITHDRAWN } from '../src/pipeline/outcome.ts';
-import { wait } from '../src/pipeline/wait.ts';
+import { eventStage } from '../src/component/component.ts';
+import { duration } from '../src/component/fields.ts';
+import { TIMED_OUT, WITHDRAWN } from '../src/component/outcome.ts';
+import { wait } from '../src/util/wait.ts';
 
 export default eventStage({
   summary: 'Holds each event for a fixed time, while its caller waits.',

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { condition } from '../src/pipeline/condition.ts';
+import { condition } from '../src/component/condition.ts';
 import { runStage } from '../test/support/record-stage.ts';
 import { log, logs } from '../test/support/telemetry.ts';
 import drop from './drop.ts';

@@ -1,4 +1,4 @@
-import type { Registry, StageType } from '../src/pipeline/component.ts';
+import type { Registry, StageType } from '../src/component/component.ts';
 
 export const stages: Registry<StageType> = {
   batch: () => import('./batch/index.ts'),

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { condition } from '../src/component/condition.ts';
 import { TooLarge } from '../src/otlp/limits.ts';
-import { condition } from '../src/pipeline/condition.ts';
 import { runStage } from '../test/support/record-stage.ts';
 import { log, logs, span, traces } from '../test/support/telemetry.ts';
 import split from './split.ts';

@@ -1,10 +1,10 @@
 import * as z from 'zod';
+import { recordStage } from '../src/component/component.ts';
 import { elementsOf, textOf, type Value } from '../src/otlp/edit/draft.ts';
 import { jsonBodies } from '../src/otlp/edit/json-body.ts';
 import type { Encoded } from '../src/otlp/edit/lossless.ts';
 import { editRecords } from '../src/otlp/edit/records.ts';
 import { ARRAY } from '../src/otlp/json/reader.ts';
-import { recordStage } from '../src/pipeline/component.ts';
 
 function* lines(text: string): Generator<Value> {
   for (const [line] of text.matchAll(/[^\r\n]+/g)) if (line.trim() !== '') yield { string_value: line };

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 import { fromPackage } from '../../src/cli/package-root.ts';
-import { messageOf } from '../../src/pipeline/outcome.ts';
+import { messageOf } from '../../src/component/outcome.ts';
 import { findNatsServer } from './find-server.ts';
 
 const CLI = fromPackage('dist/cli.js');

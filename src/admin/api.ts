@@ -1,9 +1,9 @@
 /** The admin API. The Worker imports it at the first call, so none of it runs at start-up. */
 import { Hono } from 'hono';
-import { Unreachable } from '../cloudflare/control.ts';
-import { shutDown } from '../cloudflare/ingest.ts';
-import { messageOf } from '../pipeline/outcome.ts';
-import { printable, shorten } from '../pipeline/text.ts';
+import { Unreachable } from '../adapters/cloudflare/control.ts';
+import { shutDown } from '../adapters/cloudflare/ingest.ts';
+import { messageOf } from '../component/outcome.ts';
+import { printable, shorten } from '../util/text.ts';
 import { ownOrigin, withToken } from './access.ts';
 import { discardUnread } from './body.ts';
 import { metrics, stats } from './counters.ts';

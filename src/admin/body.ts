@@ -1,10 +1,10 @@
 import { Buffer } from 'node:buffer';
 import type { MiddlewareHandler } from 'hono';
 import type * as z from 'zod';
-import { chunkReader } from '../pipeline/read-stream.ts';
 import { MAX_TOPOLOGY_BYTES, parse } from '../topology/document.ts';
 import { formatPath } from '../topology/problem.ts';
 import { complaints, errorMap } from '../topology/wording.ts';
+import { chunkReader } from '../util/read-stream.ts';
 import { type AdminEnv, type Call, Refusal } from './refusal.ts';
 
 /** workerd closes a connection whose body is unread, and the client may lose the answer. This much is read to spare it. */

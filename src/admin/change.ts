@@ -1,12 +1,12 @@
 /** The one way in which a topology comes into force through the API. */
-import { control } from '../cloudflare/control.ts';
-import type { TopologyFile } from '../cloudflare/definition.ts';
-import { loadHere } from '../cloudflare/engine.ts';
-import type { Version } from '../cloudflare/history.ts';
-import { type InForce, isolateOf } from '../cloudflare/isolate.ts';
-import { plural } from '../pipeline/text.ts';
-import type { Topology } from '../pipeline/topology.ts';
+import { control } from '../adapters/cloudflare/control.ts';
+import type { TopologyFile } from '../adapters/cloudflare/definition.ts';
+import { loadHere } from '../runtime/engine.ts';
+import type { Version } from '../runtime/history.ts';
+import { type InForce, isolateOf } from '../runtime/isolate.ts';
 import type { Problem } from '../topology/problem.ts';
+import type { Topology } from '../topology/topology.ts';
+import { plural } from '../util/text.ts';
 import type { Changed } from './answers.ts';
 import { type Call, Refusal } from './refusal.ts';
 

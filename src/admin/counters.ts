@@ -1,8 +1,8 @@
 /** What every isolate has counted: as JSON for the console, and as text for Prometheus. */
-import { control } from '../cloudflare/control.ts';
-import type { InForce } from '../cloudflare/isolate.ts';
+import { control } from '../adapters/cloudflare/control.ts';
 import { countsByNode } from '../pipeline/counts.ts';
 import type { Counter } from '../pipeline/meters.ts';
+import type { InForce } from '../runtime/isolate.ts';
 import type { Stats } from './answers.ts';
 import { sync } from './change.ts';
 import { PROMETHEUS_TYPE, prometheusText, zeroes } from './prometheus.ts';

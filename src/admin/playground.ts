@@ -1,16 +1,16 @@
 /** Runs a payload through a draft: once as a whole for the answer, and each record by itself to see where it goes. */
 import * as z from 'zod';
-import { control } from '../cloudflare/control.ts';
+import { control } from '../adapters/cloudflare/control.ts';
+import { type DryRun, dryRun, type NodeRun, type Trial, trialRequest } from '../adapters/memory/dry-run.ts';
+import { messageOf } from '../component/outcome.ts';
 import type { Decoded } from '../otlp/decoded.ts';
 import { decodeJson } from '../otlp/json/decode.ts';
 import { Malformed, TooLarge } from '../otlp/limits.ts';
 import type { Payload } from '../otlp/payload.ts';
 import type { Signal } from '../otlp/schema.ts';
-import { type DryRun, dryRun, type NodeRun, type Trial, trialRequest } from '../pipeline/dry-run.ts';
 import { maskedJson } from '../pipeline/meters.ts';
-import { messageOf } from '../pipeline/outcome.ts';
-import type { Topology } from '../pipeline/topology.ts';
 import { graphOf } from '../topology/graph.ts';
+import type { Topology } from '../topology/topology.ts';
 import { unknown } from '../topology/wording.ts';
 import type { Journey, Played, Step, Verdict } from './answers.ts';
 import { checked, readText } from './body.ts';

@@ -1,6 +1,6 @@
 /** The Prometheus text format, version 0.0.4. */
 import { BATCH_BOUNDS, type Counter, LATENCY_BOUNDS, type Labels, labelsOf } from '../pipeline/meters.ts';
-import type { Topology } from '../pipeline/topology.ts';
+import type { Topology } from '../topology/topology.ts';
 
 export const PROMETHEUS_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 

@@ -1,6 +1,6 @@
 import type { Context } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import type { WeirEnv } from '../cloudflare/platform.ts';
+import type { WeirEnv } from '../adapters/cloudflare/workers.ts';
 import type { Problem } from '../topology/problem.ts';
 
 export type AdminEnv = { Bindings: WeirEnv };

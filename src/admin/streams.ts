@@ -1,10 +1,10 @@
 /** One stream at a time. Each change is an edit of the stored text, and a new version like any other. */
 import { Hono } from 'hono';
 import * as z from 'zod';
-import { control } from '../cloudflare/control.ts';
-import type { Version } from '../cloudflare/history.ts';
-import { printable, shorten } from '../pipeline/text.ts';
+import { control } from '../adapters/cloudflare/control.ts';
+import type { Version } from '../runtime/history.ts';
 import { unknown } from '../topology/wording.ts';
+import { printable, shorten } from '../util/text.ts';
 import { readValue } from './body.ts';
 import { change, etagOf } from './change.ts';
 import { addStream, type Fields, setStreamField, streamsOf } from './edit.ts';

@@ -1,7 +1,7 @@
-import { control } from '../cloudflare/control.ts';
-import { shorten } from '../pipeline/text.ts';
-import type { Labelled, Topology } from '../pipeline/topology.ts';
+import { control } from '../adapters/cloudflare/control.ts';
+import type { Labelled, Topology } from '../topology/topology.ts';
 import { either } from '../topology/wording.ts';
+import { shorten } from '../util/text.ts';
 import type { Tapped } from './answers.ts';
 import { sync } from './change.ts';
 import { type Call, Refusal } from './refusal.ts';

@@ -2,13 +2,13 @@
 import { Hono } from 'hono';
 import { accepts } from 'hono/accepts';
 import * as z from 'zod';
-import { control } from '../cloudflare/control.ts';
-import type { TopologyFile } from '../cloudflare/definition.ts';
-import { loadHere } from '../cloudflare/engine.ts';
-import type { Version } from '../cloudflare/history.ts';
-import { printable, shorten } from '../pipeline/text.ts';
+import { control } from '../adapters/cloudflare/control.ts';
+import type { TopologyFile } from '../adapters/cloudflare/definition.ts';
+import { loadHere } from '../runtime/engine.ts';
+import type { Version } from '../runtime/history.ts';
 import { looksLikeJson, parse } from '../topology/document.ts';
 import { graphOf } from '../topology/graph.ts';
+import { printable, shorten } from '../util/text.ts';
 import type { Drawn } from './answers.ts';
 import { readText, readValue } from './body.ts';
 import { change, etagOf, loadOrRefuse } from './change.ts';

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parseEnv } from 'node:util';
-import { messageOf } from '../pipeline/outcome.ts';
+import { messageOf } from '../component/outcome.ts';
 import { CommandError } from './terminal.ts';
 
 const REASONS: Record<string, string> = { ENOENT: 'there is no such file', EISDIR: 'it is a folder' };

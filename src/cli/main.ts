@@ -1,7 +1,7 @@
 /** The commands and their options. Each command's code is loaded only when it runs. */
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { parseDuration } from '../component/fields.ts';
 import { SIGNALS } from '../otlp/schema.ts';
-import { parseDuration } from '../pipeline/fields.ts';
 import { ownManifest } from './package-root.ts';
 import { TEMPLATES } from './templates.ts';
 import { CommandError, fail, warn } from './terminal.ts';

@@ -2,10 +2,10 @@
 import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
-import type { TopologyFile } from '../cloudflare/definition.ts';
+import type { TopologyFile } from '../adapters/cloudflare/definition.ts';
+import type { Components } from '../component/component.ts';
+import { messageOf } from '../component/outcome.ts';
 import { builtIn } from '../create-worker.ts';
-import type { Components } from '../pipeline/component.ts';
-import { messageOf } from '../pipeline/outcome.ts';
 import { parse } from '../topology/document.ts';
 import { unknown } from '../topology/wording.ts';
 import { asTyped, parseVariables, readText } from './files.ts';

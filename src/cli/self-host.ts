@@ -1,7 +1,7 @@
 /** `weir bundle`: the Worker in one file, beside a configuration that runs it in plain workerd. */
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { titleOf } from '../pipeline/topology.ts';
+import { titleOf } from '../topology/topology.ts';
 import { either } from '../topology/wording.ts';
 import { readText } from './files.ts';
 import { bundleWorker } from './local/bundle.ts';

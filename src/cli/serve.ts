@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
+import { Lane } from '../component/order.ts';
+import { messageOf } from '../component/outcome.ts';
 import type { EndpointSpec } from '../endpoint/spec.ts';
-import { Lane } from '../pipeline/order.ts';
-import { messageOf } from '../pipeline/outcome.ts';
-import type { Topology } from '../pipeline/topology.ts';
 import { load } from '../topology/load.ts';
+import type { Topology } from '../topology/topology.ts';
 import { bundleWorker } from './local/bundle.ts';
 import { removeCard, writeCard } from './local/card.ts';
 import { LocalServer } from './local/server.ts';

@@ -1,10 +1,10 @@
 /** Loads a topology whose secrets are set only where it is deployed. */
 import type * as z from 'zod';
-import type { TopologyFile } from '../cloudflare/definition.ts';
-import type { Components, Registry } from '../pipeline/component.ts';
-import type { Topology } from '../pipeline/topology.ts';
+import type { TopologyFile } from '../adapters/cloudflare/definition.ts';
+import type { Components, Registry } from '../component/component.ts';
 import { type Loaded, type LoadOptions, load } from '../topology/load.ts';
 import type { Problem } from '../topology/problem.ts';
+import type { Topology } from '../topology/topology.ts';
 import { CommandError, showProblems } from './terminal.ts';
 
 /** Tried in turn, until the variable's fields take one. No `.invalid` name is ever resolved. */

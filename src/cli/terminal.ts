@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
-import { printable } from '../pipeline/text.ts';
 import { formatProblem, type Problem } from '../topology/problem.ts';
+import { printable } from '../util/text.ts';
 
 /** Ends a command with its message and exit code 1, and no stack. */
 export class CommandError extends Error {}

@@ -1,5 +1,5 @@
-import { plural } from '../pipeline/text.ts';
 import { load } from '../topology/load.ts';
+import { plural } from '../util/text.ts';
 import { openProject, readTopology } from './project.ts';
 import { loadWithStandIns } from './stand-ins.ts';
 import { fail, say, sayJson, showProblems } from './terminal.ts';

@@ -1,6 +1,6 @@
 /** The admin API, as the page calls it. */
 import type { Changed, Drawn, Played, Stats, Tapped } from '../admin/answers.ts';
-import type { Version, VersionInfo } from '../cloudflare/history.ts';
+import type { Version, VersionInfo } from '../runtime/history.ts';
 import type { Problem } from '../topology/problem.ts';
 
 const TOKEN = 'weir-token';

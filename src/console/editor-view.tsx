@@ -1,5 +1,5 @@
 import { useMemo, useRef, useState } from 'preact/hooks';
-import { plural } from '../pipeline/text.ts';
+import { plural } from '../util/text.ts';
 import { api, type Live } from './api.ts';
 import type { Apply } from './app.tsx';
 import { Code, goTo } from './code.tsx';

@@ -1,7 +1,7 @@
 /** What each node did with one record. */
 import type { Journey } from '../admin/answers.ts';
-import { plural } from '../pipeline/text.ts';
 import type { Graph, GraphEdge, GraphNode } from '../topology/graph.ts';
+import { plural } from '../util/text.ts';
 import { kindOf, RoleIcon } from './diagram.tsx';
 import { Differences, Fields } from './record.tsx';
 import { differences, show } from './records.ts';

@@ -1,6 +1,6 @@
 import { useMemo, useState } from 'preact/hooks';
 import type { Played } from '../admin/answers.ts';
-import { plural } from '../pipeline/text.ts';
+import { plural } from '../util/text.ts';
 import { api, type Live, type Trial } from './api.ts';
 import { Code } from './code.tsx';
 import { useAnswer } from './hooks.ts';

@@ -1,5 +1,5 @@
 /** One record of OTLP/JSON, as a person reads it. */
-import { printable } from '../pipeline/text.ts';
+import { printable } from '../util/text.ts';
 
 type Json = null | boolean | number | string | Json[] | JsonObject;
 type JsonObject = { [key: string]: Json | undefined };

@@ -1,8 +1,8 @@
 /** Keeps a project's code from doing more harm than a retry that names its node. */
 import * as z from 'zod';
-import type { Call, Context } from '../pipeline/component.ts';
-import { formatDuration } from '../pipeline/fields.ts';
-import { within } from '../pipeline/wait.ts';
+import type { Call, Context } from '../component/component.ts';
+import { formatDuration } from '../component/fields.ts';
+import { within } from '../util/wait.ts';
 import type { CallContext, NodeContext } from './define.ts';
 
 export const NO_SPEC = z.strictObject({});

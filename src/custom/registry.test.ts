@@ -2,10 +2,10 @@ import { describe, expect, test } from 'vitest';
 import { poster, topologyText } from '../../test/support/client.ts';
 import { countsOf } from '../../test/support/counts.ts';
 import { gauge, log, logs, metrics, span, traces } from '../../test/support/telemetry.ts';
+import { inProcess } from '../adapters/memory/index.ts';
 import { builtIn } from '../create-worker.ts';
-import { listener } from '../endpoint/listener.ts';
 import { defineSink, defineStage, fromPlain, getAttribute, Rejection, setAttribute, toPlain, z } from '../index.ts';
-import { inProcess } from '../pipeline/in-process.ts';
+import { listener } from '../runtime/listener.ts';
 import { load } from '../topology/load.ts';
 import { withOwn } from './registry.ts';
 

@@ -1,7 +1,7 @@
+import { type SinkType, sink } from '../component/component.ts';
+import { merge } from '../component/event.ts';
 import { items } from '../otlp/objects.ts';
-import { type SinkType, sink } from '../pipeline/component.ts';
-import { merge } from '../pipeline/event.ts';
-import { failureOf } from '../pipeline/station.ts';
+import { failureOf } from '../pipeline/reporter.ts';
 import { pieces } from '../sinks/pieces.ts';
 import type { SinkDefinition } from './define.ts';
 import { inTime, lazily, NO_SPEC } from './guarded.ts';

@@ -1,7 +1,7 @@
+import { type RecordStageType, recordStage } from '../component/component.ts';
 import { editItems } from '../otlp/edit/items.ts';
 import type { Item } from '../otlp/model.ts';
 import { Payload, type Positions } from '../otlp/payload.ts';
-import { type RecordStageType, recordStage } from '../pipeline/component.ts';
 import type { StageDefinition, StageResult } from './define.ts';
 import { inTime, lazily, NO_SPEC } from './guarded.ts';
 

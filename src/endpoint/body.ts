@@ -1,8 +1,8 @@
 /** Reads a request's body under a lease of the isolate's memory. */
-import { CALLER_BYTES, type Lease, memory, SOURCE_SHARE } from '../pipeline/budget.ts';
-import { formatDuration } from '../pipeline/fields.ts';
-import { chunkReader } from '../pipeline/read-stream.ts';
-import { within } from '../pipeline/wait.ts';
+import { CALLER_BYTES, type Lease, memory, SOURCE_SHARE } from '../component/budget.ts';
+import { formatDuration } from '../component/fields.ts';
+import { chunkReader } from '../util/read-stream.ts';
+import { within } from '../util/wait.ts';
 import { Refusal } from './dialect.ts';
 import type { EndpointSpec } from './spec.ts';
 

@@ -1,5 +1,5 @@
+import type { AddressOf } from '../adapters/cloudflare/address.ts';
 import type { Geo, RequestInfo } from '../cel/request.ts';
-import type { AddressOf } from './address.ts';
 
 interface PlatformProperties extends Geo {
   readonly country?: string;

@@ -4,8 +4,8 @@ import { pass, useFakeClock, watch } from '../../test/support/fake-clock.ts';
 import { encode } from '../../test/support/oracle.ts';
 import { runTopology } from '../../test/support/pipeline.ts';
 import { log, logs, plainAttributes } from '../../test/support/telemetry.ts';
-import { memory } from '../pipeline/budget.ts';
-import { retry } from '../pipeline/outcome.ts';
+import { memory } from '../component/budget.ts';
+import { retry } from '../component/outcome.ts';
 
 useFakeClock();
 

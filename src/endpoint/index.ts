@@ -1,4 +1,4 @@
-import type { PushSourceType } from '../pipeline/component.ts';
+import type { PushSourceType } from '../component/component.ts';
 import type { Dialect, Route } from './dialect.ts';
 import { Endpoint } from './endpoint.ts';
 import { bindingsOf, type EndpointSpec, endpointSpec } from './spec.ts';

@@ -1,7 +1,7 @@
+import { messageOf } from '../component/outcome.ts';
 import { readFixed32 } from '../otlp/wire.ts';
 import { concat } from '../otlp/writer.ts';
-import { messageOf } from '../pipeline/outcome.ts';
-import { shorten } from '../pipeline/text.ts';
+import { shorten } from '../util/text.ts';
 import { bodyTooLarge } from './body.ts';
 import { Refusal } from './dialect.ts';
 

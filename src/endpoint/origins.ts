@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { invalid } from '../pipeline/fields.ts';
-import { literal } from '../pipeline/text.ts';
+import { invalid } from '../component/fields.ts';
+import { literal } from '../util/text.ts';
 
 const PATTERN = /^([a-z][a-z\d+.-]*):\/\/(\*\.)?([a-z\d._-]+|\[[a-f\d:]+\])(:\d+|:\*)?\/?$/;
 const DEFAULT_PORTS: Record<string, string> = { http: ':80', https: ':443' };

@@ -1,6 +1,6 @@
 import type { RequestInfo } from '../cel/request.ts';
-import type { Context } from '../pipeline/component.ts';
-import { messageOf } from '../pipeline/outcome.ts';
+import type { Context } from '../component/component.ts';
+import { messageOf } from '../component/outcome.ts';
 import type { LimitSpec } from './spec.ts';
 
 /** Gives 0 to let the request in, or the milliseconds after which another would be. */

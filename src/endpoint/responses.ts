@@ -1,4 +1,4 @@
-import { touch } from '../pipeline/touch.ts';
+import { touch } from '../util/touch.ts';
 import { corsHeaders } from './cors.ts';
 import type { Reply } from './dialect.ts';
 

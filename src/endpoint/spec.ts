@@ -1,7 +1,7 @@
 /** The fields that every HTTP source has. */
 import * as z from 'zod';
+import { duration, invalid, oneOrMany, size, timeout } from '../component/fields.ts';
 import { MAX_PAYLOAD_BYTES } from '../otlp/limits.ts';
-import { duration, invalid, oneOrMany, size, timeout } from '../pipeline/fields.ts';
 import { originPattern } from './origins.ts';
 
 /** Without doubled or trailing slashes. The root is the empty string. */

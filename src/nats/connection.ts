@@ -1,7 +1,7 @@
 /** One connection to one NATS server. It never reconnects. This is the only file that imports nats.ws. */
 import * as nats from 'nats.ws';
-import type { Dial } from '../pipeline/component.ts';
-import { messageOf } from '../pipeline/outcome.ts';
+import type { Dial } from '../component/component.ts';
+import { messageOf } from '../component/outcome.ts';
 import type { Headers } from './format.ts';
 import type { Server } from './servers.ts';
 import { openWire, type Wire } from './wire.ts';

@@ -1,6 +1,6 @@
 /** Keeps one connection to any of a cluster's servers, from its creation until `close`. */
-import type { Context } from '../pipeline/component.ts';
-import { messageOf } from '../pipeline/outcome.ts';
+import type { Context } from '../component/component.ts';
+import { messageOf } from '../component/outcome.ts';
 import { Connection } from './connection.ts';
 import { type Server, type ServerSpec, serversOf } from './servers.ts';
 

@@ -1,6 +1,6 @@
 /** The spec fields that say where NATS is and how to log in, shared by the sink and the source. */
 import * as z from 'zod';
-import { invalid, urlOf } from '../pipeline/fields.ts';
+import { invalid, urlOf } from '../component/fields.ts';
 import { checkCreds } from './connection.ts';
 
 interface Login {

@@ -1,6 +1,6 @@
 /** The rules for subjects and for patterns of them. */
 import * as z from 'zod';
-import { invalid } from '../pipeline/fields.ts';
+import { invalid } from '../component/fields.ts';
 
 /** Even as three-byte characters this fits the server's control line. A longer line would end the connection. */
 const MAX_LENGTH = 1024;

@@ -1,6 +1,6 @@
 /** A stream of bytes to one NATS server, over WebSocket or TCP. It knows no more of the protocol than TLS needs. */
-import type { Dial, Socket } from '../pipeline/component.ts';
-import { messageOf } from '../pipeline/outcome.ts';
+import type { Dial, Socket } from '../component/component.ts';
+import { messageOf } from '../component/outcome.ts';
 
 export interface Wire {
   send(bytes: ArrayBuffer): void;

@@ -1,5 +1,5 @@
+import { idOf } from '../topology/topology.ts';
 import type { Counter } from './meters.ts';
-import { idOf } from './topology.ts';
 
 /** One node's records: in + made = out + dropped + failed. */
 export interface Counts {

@@ -1,10 +1,10 @@
-import type { SourceContext } from './component.ts';
-import type { Consumer } from './delivery.ts';
-import { countRecords, merge } from './event.ts';
+import type { SourceContext } from '../component/component.ts';
+import type { Consumer } from '../component/delivery.ts';
+import { countRecords, merge } from '../component/event.ts';
+import { DELIVERED, type Outcome, ofBranches, ofParts } from '../component/outcome.ts';
+import { all, withOwn } from './fanout.ts';
 import { type Counter, Histogram, LATENCY_BOUNDS } from './meters.ts';
-import { DELIVERED, type Outcome, ofBranches, ofParts } from './outcome.ts';
-import { all, withOwn } from './outlet.ts';
-import type { Station } from './station.ts';
+import type { Station } from './reporter.ts';
 
 /** A source's side of the pipeline. Every stream is given the same immutable event, so the body is read once. */
 export function intake(station: Station, streams: readonly Consumer[]): SourceContext {

@@ -1,9 +1,10 @@
 /** What one isolate has counted since it last reported. The Worker and the objects in it count into the same meters. */
+
+import type { Event } from '../component/event.ts';
 import { encodeJson } from '../otlp/json/encode.ts';
 import type { Payload } from '../otlp/payload.ts';
 import type { Signal } from '../otlp/schema.ts';
-import type { Event } from './event.ts';
-import type { Labelled } from './topology.ts';
+import type { Labelled } from '../topology/topology.ts';
 
 export type Labels = Readonly<Record<string, string>>;
 

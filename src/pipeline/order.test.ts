@@ -3,7 +3,7 @@ import { pass, useFakeClock, watch } from '../../test/support/fake-clock.ts';
 import { decode, flatten, payloadOf } from '../../test/support/oracle.ts';
 import { runTopology } from '../../test/support/pipeline.ts';
 import { log, logs } from '../../test/support/telemetry.ts';
-import { reject, retry } from './outcome.ts';
+import { reject, retry } from '../component/outcome.ts';
 import { partition } from './partition.ts';
 
 useFakeClock();

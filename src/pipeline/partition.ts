@@ -1,10 +1,10 @@
 /** Which partition of an ordered stream a record belongs to. The hash is part of the promise: it never changes. */
 import { compileRecord, type RecordExpression } from '../cel/index.ts';
 import type { RequestInfo } from '../cel/request.ts';
+import type { Event } from '../component/event.ts';
 import type { AnyValue } from '../otlp/model.ts';
 import type { Payload } from '../otlp/payload.ts';
-import type { Event } from './event.ts';
-import type { Order } from './topology.ts';
+import type { Order } from '../topology/topology.ts';
 
 const DEFAULT_KEY = `${['service.instance.id', 'host.name', 'session.id']
   .map((key) => `resource.attributes.get_attr('${key}')`)

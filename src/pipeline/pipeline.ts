@@ -1,19 +1,28 @@
 /** Builds the running tree of a topology at one site. A node is built when something at that site first leads to it. */
+
+import type {
+  Call,
+  Gatherer,
+  GatherStageType,
+  RecordStageType,
+  Sink,
+  SourceContext,
+  Stage,
+} from '../component/component.ts';
+import type { Consumer } from '../component/delivery.ts';
+import { countRecords, type Event, mapPayloads, merge } from '../component/event.ts';
+import { Lane } from '../component/order.ts';
+import { type Failure, messageOf, ofParts, retry } from '../component/outcome.ts';
 import type { Payload, Positions } from '../otlp/payload.ts';
-import { Tally } from './call.ts';
-import type { Call, Gatherer, GatherStageType, RecordStageType, Sink, SourceContext, Stage } from './component.ts';
-import type { Consumer } from './delivery.ts';
-import { countRecords, type Event, mapPayloads, merge } from './event.ts';
+import type { Labelled, Node, Order, SinkNode, Source, StageNode, Stream, Topology } from '../topology/topology.ts';
+import { all, Outlet, type Settled } from './fanout.ts';
 import { intake } from './intake.ts';
 import { BATCH_BOUNDS, Histogram } from './meters.ts';
-import { Lane } from './order.ts';
-import { type Failure, messageOf, ofParts, retry } from './outcome.ts';
-import { all, Outlet, type Settled } from './outlet.ts';
 import { partition } from './partition.ts';
+import { failureOf, Station } from './reporter.ts';
 import { bestEffort, sending } from './sending.ts';
-import type { Placement, Site } from './site.ts';
-import { failureOf, Station } from './station.ts';
-import type { Labelled, Node, Order, SinkNode, Source, StageNode, Stream, Topology } from './topology.ts';
+import type { Placement, Site } from './services.ts';
+import { Tally } from './tally.ts';
 
 export class Pipeline {
   private readonly entries = new Map<Stream, Consumer>();

@@ -1,10 +1,10 @@
 import { ExpressionError } from '../cel/index.ts';
 import type { RequestInfo } from '../cel/request.ts';
+import type { Condition } from '../component/condition.ts';
+import type { Event } from '../component/event.ts';
 import type { Payload } from '../otlp/payload.ts';
 import { keepShapes } from '../otlp/shapes.ts';
-import type { Condition } from './condition.ts';
-import type { Event } from './event.ts';
-import { DEFAULT_ROUTE, type Node } from './topology.ts';
+import { DEFAULT_ROUTE, type Node } from '../topology/topology.ts';
 
 export interface Routed {
   /** What each child takes. */

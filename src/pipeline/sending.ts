@@ -1,15 +1,16 @@
 /** What every sink gets from the builder: counting, `retry`, its place in an ordered partition, and best effort. */
+
+import { Budget, bestEffortMemory, GRACE_MS, memory } from '../component/budget.ts';
+import type { Sink } from '../component/component.ts';
+import type { Consumer, Delivery } from '../component/delivery.ts';
+import { countRecords, type Event, sizeOf } from '../component/event.ts';
+import { Lane } from '../component/order.ts';
+import { BEHIND_A_FAILURE, DELIVERED, type Failure, type Outcome, ofParts, TIMED_OUT } from '../component/outcome.ts';
 import { Payload } from '../otlp/payload.ts';
-import { Budget, bestEffortMemory, GRACE_MS, memory } from './budget.ts';
-import { Tally } from './call.ts';
-import type { Sink } from './component.ts';
-import type { Consumer, Delivery } from './delivery.ts';
-import { countRecords, type Event, sizeOf } from './event.ts';
-import { Lane } from './order.ts';
-import { BEHIND_A_FAILURE, DELIVERED, type Failure, type Outcome, ofParts, TIMED_OUT } from './outcome.ts';
-import { failureOf, type Station } from './station.ts';
-import type { SinkNode } from './topology.ts';
-import { wait } from './wait.ts';
+import type { SinkNode } from '../topology/topology.ts';
+import { wait } from '../util/wait.ts';
+import { failureOf, type Station } from './reporter.ts';
+import { Tally } from './tally.ts';
 
 const MAX_BACKOFF_MS = 5000;
 

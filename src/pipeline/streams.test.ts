@@ -3,8 +3,8 @@ import { pass, useFakeClock, watch } from '../../test/support/fake-clock.ts';
 import { encode } from '../../test/support/oracle.ts';
 import { runTopology } from '../../test/support/pipeline.ts';
 import { gauge, log, logs, metrics, span, traces } from '../../test/support/telemetry.ts';
-import { memory } from './budget.ts';
-import { reject, retry } from './outcome.ts';
+import { memory } from '../component/budget.ts';
+import { reject, retry } from '../component/outcome.ts';
 
 useFakeClock();
 

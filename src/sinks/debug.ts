@@ -1,9 +1,9 @@
 import * as z from 'zod';
+import { sink } from '../component/component.ts';
 import type { DataPoint, Item, KeyValue, LogRecord, MetricInfo, Resource, Scope, Span } from '../otlp/model.ts';
 import { items } from '../otlp/objects.ts';
 import type { Payload } from '../otlp/payload.ts';
-import { sink } from '../pipeline/component.ts';
-import { plural } from '../pipeline/text.ts';
+import { plural } from '../util/text.ts';
 import { hex, levelOf, serviceOf, timestamp, valueJson } from './plain-json.ts';
 
 const spec = z.strictObject({

@@ -1,13 +1,13 @@
 /** For sinks that write one self-contained document per record, and so repeat its resource and scope each time. */
 import { Buffer } from 'node:buffer';
+import type { Call } from '../component/component.ts';
+import { countRecords, type Event, mapPayloads } from '../component/event.ts';
+import { size } from '../component/fields.ts';
+import { type Failure, reject } from '../component/outcome.ts';
 import type { Cursor } from '../otlp/cursor.ts';
 import type { Item, Resource, Scope } from '../otlp/model.ts';
 import { items } from '../otlp/objects.ts';
 import type { Payload } from '../otlp/payload.ts';
-import type { Call } from '../pipeline/component.ts';
-import { countRecords, type Event, mapPayloads } from '../pipeline/event.ts';
-import { size } from '../pipeline/fields.ts';
-import { type Failure, reject } from '../pipeline/outcome.ts';
 import { deliver, type HttpDestination, leaveOutTooLarge } from './http-delivery.ts';
 
 export const maxRequestBytesField = size

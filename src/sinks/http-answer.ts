@@ -1,7 +1,7 @@
 /** What a destination answered, and what that means for the data. */
 import { Buffer } from 'node:buffer';
-import { type Failure, reject, retry } from '../pipeline/outcome.ts';
-import { shorten } from '../pipeline/text.ts';
+import { type Failure, reject, retry } from '../component/outcome.ts';
+import { shorten } from '../util/text.ts';
 import type { HttpRequest } from './http-delivery.ts';
 
 export interface Answer {

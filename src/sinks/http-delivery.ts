@@ -5,11 +5,12 @@
  * memory. Signals go side by side. A delivery therefore holds at most three of the platform's six connections, and it
  * gives each back by reading or cancelling the answer.
  */
+
+import type { Call } from '../component/component.ts';
+import { countRecords, merge } from '../component/event.ts';
+import { type Failure, messageOf, retry, TIMED_OUT, WITHDRAWN, worse } from '../component/outcome.ts';
 import type { Payload } from '../otlp/payload.ts';
 import { SIGNALS } from '../otlp/schema.ts';
-import type { Call } from '../pipeline/component.ts';
-import { countRecords, merge } from '../pipeline/event.ts';
-import { type Failure, messageOf, retry, TIMED_OUT, WITHDRAWN, worse } from '../pipeline/outcome.ts';
 import { type Answer, failureOf, readAnswer } from './http-answer.ts';
 
 export interface HttpRequest {

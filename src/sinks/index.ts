@@ -1,4 +1,4 @@
-import type { Registry, SinkType } from '../pipeline/component.ts';
+import type { Registry, SinkType } from '../component/component.ts';
 
 export const sinks: Registry<SinkType> = {
   otlp: () => import('./otlp/index.ts'),

@@ -1,4 +1,4 @@
-import type { Registry, SourceType } from '../pipeline/component.ts';
+import type { Registry, SourceType } from '../component/component.ts';
 
 export const sources: Registry<SourceType> = {
   otlp: () => import('./otlp/index.ts'),

@@ -1,11 +1,11 @@
 /** What can be wrong with a topology whose parts are each right. */
 import { Expression } from '../cel/index.ts';
-import type { PushSourceType } from '../pipeline/component.ts';
-import { formatDuration } from '../pipeline/fields.ts';
-import { DEFAULT_ROUTE } from '../pipeline/topology.ts';
+import type { PushSourceType } from '../component/component.ts';
+import { formatDuration } from '../component/fields.ts';
 import type { Component, DraftNode, DraftSource, DraftStream } from './draft.ts';
 import type { Path } from './problem.ts';
 import type { Reader } from './reader.ts';
+import { DEFAULT_ROUTE } from './topology.ts';
 import { either, unknown } from './wording.ts';
 
 const listening = ({ type, spec }: DraftSource): ReturnType<PushSourceType['listens']> | undefined =>

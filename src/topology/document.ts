@@ -11,7 +11,7 @@ import {
   parseDocument,
   visit,
 } from 'yaml';
-import { messageOf } from '../pipeline/outcome.ts';
+import { messageOf } from '../component/outcome.ts';
 import type { Path } from './problem.ts';
 
 /** The control plane keeps each version in one row, and hands it to objects that do not know it yet. */

@@ -1,8 +1,8 @@
 /** A topology while it is being read. What is at fault is missing, and the checks go on around it. */
-import type { SinkType, SourceType, StageType, Traits } from '../pipeline/component.ts';
-import type { Condition } from '../pipeline/condition.ts';
-import type { Labelled, Order } from '../pipeline/topology.ts';
+import type { SinkType, SourceType, StageType, Traits } from '../component/component.ts';
+import type { Condition } from '../component/condition.ts';
 import type { Path } from './problem.ts';
+import type { Labelled, Order } from './topology.ts';
 
 export interface Component<Type> {
   readonly typeName: string;

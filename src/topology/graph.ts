@@ -7,7 +7,7 @@ import {
   type StageNode,
   type Stream,
   type Topology,
-} from '../pipeline/topology.ts';
+} from './topology.ts';
 
 export interface GraphNode extends Labelled {
   /** False for an inactive stream, and for everything in it. */

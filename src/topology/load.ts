@@ -1,6 +1,5 @@
-import type { Components, Registry, SinkType, SourceType, StageType } from '../pipeline/component.ts';
-import { type Condition, condition } from '../pipeline/condition.ts';
-import { DEFAULT_ROUTE, idOf, type Labelled, type Topology } from '../pipeline/topology.ts';
+import type { Components, Registry, SinkType, SourceType, StageType } from '../component/component.ts';
+import { type Condition, condition } from '../component/condition.ts';
 import { checkBindings, checkSources, checkStream } from './checks.ts';
 import { parse } from './document.ts';
 import type { Component, DraftNode, DraftSource, DraftStream } from './draft.ts';
@@ -8,6 +7,7 @@ import { link } from './link.ts';
 import { isObject, type Path, type Problem } from './problem.ts';
 import { type Fields, Reader } from './reader.ts';
 import * as shape from './shape.ts';
+import { DEFAULT_ROUTE, idOf, type Labelled, type Topology } from './topology.ts';
 import type { Env } from './variables.ts';
 import { unknown } from './wording.ts';
 

@@ -1,9 +1,9 @@
 /** The fields of a topology file, apart from each component's `spec` and the lists that hold the components. */
 import * as z from 'zod';
 import { compileWherePossible } from '../cel/index.ts';
-import { condition } from '../pipeline/condition.ts';
-import { expression } from '../pipeline/expressions.ts';
-import { duration, oneOrMany, size } from '../pipeline/fields.ts';
+import { condition } from '../component/condition.ts';
+import { expression } from '../component/expressions.ts';
+import { duration, oneOrMany, size } from '../component/fields.ts';
 
 export const name = z
   .union([z.string(), z.number()])

@@ -1,4 +1,4 @@
-import { literal } from '../pipeline/text.ts';
+import { literal } from '../util/text.ts';
 import { formatPath, isObject, type Path } from './problem.ts';
 
 export type Env = Readonly<Record<string, unknown>>;

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { listener } from '../../src/endpoint/listener.ts';
-import { reject, retry } from '../../src/pipeline/outcome.ts';
+import { reject, retry } from '../../src/component/outcome.ts';
+import { listener } from '../../src/runtime/listener.ts';
 import { pass, useFakeClock, watch } from '../../test/support/fake-clock.ts';
 import { decode, encode, flatten, payloadOf } from '../../test/support/oracle.ts';
 import { runTopology } from '../../test/support/pipeline.ts';

@@ -1,8 +1,8 @@
-import type { GatherContext, Gatherer } from '../../src/pipeline/component.ts';
-import type { Consumer } from '../../src/pipeline/delivery.ts';
-import { countRecords, sizeOf } from '../../src/pipeline/event.ts';
-import { Lane } from '../../src/pipeline/order.ts';
-import { BEHIND_A_FAILURE, type Failure, TIMED_OUT, WITHDRAWN } from '../../src/pipeline/outcome.ts';
+import type { GatherContext, Gatherer } from '../../src/component/component.ts';
+import type { Consumer } from '../../src/component/delivery.ts';
+import { countRecords, sizeOf } from '../../src/component/event.ts';
+import { Lane } from '../../src/component/order.ts';
+import { BEHIND_A_FAILURE, type Failure, TIMED_OUT, WITHDRAWN } from '../../src/component/outcome.ts';
 import { type Caller, deliver } from './deliver.ts';
 
 export interface Limits {

@@ -1,9 +1,9 @@
-import type { GatherContext } from '../../src/pipeline/component.ts';
-import type { Consumer, Delivery } from '../../src/pipeline/delivery.ts';
-import { type Event, merge } from '../../src/pipeline/event.ts';
-import { jointTurn } from '../../src/pipeline/order.ts';
-import { type Outcome, retry } from '../../src/pipeline/outcome.ts';
-import { failureOf } from '../../src/pipeline/station.ts';
+import type { GatherContext } from '../../src/component/component.ts';
+import type { Consumer, Delivery } from '../../src/component/delivery.ts';
+import { type Event, merge } from '../../src/component/event.ts';
+import { jointTurn } from '../../src/component/order.ts';
+import { type Outcome, retry } from '../../src/component/outcome.ts';
+import { failureOf } from '../../src/pipeline/reporter.ts';
 
 export interface Caller {
   readonly event: Event;

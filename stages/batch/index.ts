@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { compileRequest } from '../../src/cel/index.ts';
-import { gatherStage } from '../../src/pipeline/component.ts';
-import { expression } from '../../src/pipeline/expressions.ts';
-import { duration, size } from '../../src/pipeline/fields.ts';
+import { gatherStage } from '../../src/component/component.ts';
+import { expression } from '../../src/component/expressions.ts';
+import { duration, size } from '../../src/component/fields.ts';
 import { Batcher } from './batcher.ts';
 
 /** A batch that several isolates fill together leaves up to this much later than it could. */

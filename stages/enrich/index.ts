@@ -1,8 +1,8 @@
 import * as z from 'zod';
+import { recordStage } from '../../src/component/component.ts';
+import { duration } from '../../src/component/fields.ts';
 import type { Draft } from '../../src/otlp/edit/draft.ts';
 import { editRecords } from '../../src/otlp/edit/records.ts';
-import { recordStage } from '../../src/pipeline/component.ts';
-import { duration } from '../../src/pipeline/fields.ts';
 import { geoOf, userAgentOf } from './attributes.ts';
 import { correctSkew } from './clock-skew.ts';
 

@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import type { Regex } from '../../src/cel/regex.ts';
+import { recordStage } from '../../src/component/component.ts';
+import { invalid } from '../../src/component/fields.ts';
+import { regex } from '../../src/component/regex-field.ts';
 import { entriesOf, textOf, type Value } from '../../src/otlp/edit/draft.ts';
 import { jsonBodies } from '../../src/otlp/edit/json-body.ts';
 import type { Encoded } from '../../src/otlp/edit/lossless.ts';
 import { editRecords } from '../../src/otlp/edit/records.ts';
 import { OBJECT } from '../../src/otlp/json/reader.ts';
-import { recordStage } from '../../src/pipeline/component.ts';
-import { invalid } from '../../src/pipeline/fields.ts';
-import { regex } from '../../src/pipeline/regex-field.ts';
 import { parseLogfmt } from './logfmt.ts';
 
 type Entries = Iterable<{ key: string; value?: Value }>;

@@ -1,8 +1,8 @@
 import { createHmac } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { condition } from '../../src/component/condition.ts';
 import { KeyValue, type MessageType, ROOT, SIGNALS } from '../../src/otlp/schema.ts';
-import { condition } from '../../src/pipeline/condition.ts';
 import { anyData, seeded } from '../../test/support/arbitrary.ts';
 import { flatten, payloadOf } from '../../test/support/oracle.ts';
 import { problemsOf, runStage } from '../../test/support/record-stage.ts';

@@ -1,10 +1,10 @@
 import { createHmac } from 'node:crypto';
 import * as z from 'zod';
 import { compileRegex } from '../../src/cel/regex.ts';
+import { recordStage } from '../../src/component/component.ts';
+import { oneOrMany } from '../../src/component/fields.ts';
+import { regex } from '../../src/component/regex-field.ts';
 import { scrubWith } from '../../src/otlp/edit/scrub.ts';
-import { recordStage } from '../../src/pipeline/component.ts';
-import { oneOrMany } from '../../src/pipeline/fields.ts';
-import { regex } from '../../src/pipeline/regex-field.ts';
 import { custom, isCard, PATTERNS, parameters } from './finders.ts';
 import { replaceSecrets } from './secrets.ts';
 import { ESCAPE, suspicionOf } from './suspicion.ts';

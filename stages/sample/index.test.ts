@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { condition } from '../../src/pipeline/condition.ts';
+import { condition } from '../../src/component/condition.ts';
 import { problemsOf, runStage } from '../../test/support/record-stage.ts';
 import { gauge, log, logs, metrics, span, traces } from '../../test/support/telemetry.ts';
 import sample from './index.ts';

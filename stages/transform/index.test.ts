@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ExpressionError } from '../../src/cel/index.ts';
-import { condition } from '../../src/pipeline/condition.ts';
+import { condition } from '../../src/component/condition.ts';
 import { problemsOf, runStage } from '../../test/support/record-stage.ts';
 import { gauge, log, logs, metrics, plainAttributes, span, traces } from '../../test/support/telemetry.ts';
 import transform from './index.ts';

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { ExpressionError } from '../../src/cel/index.ts';
+import { type Call, recordStage } from '../../src/component/component.ts';
+import { perSignal } from '../../src/component/expressions.ts';
 import { editRecords, type Part } from '../../src/otlp/edit/records.ts';
 import type { Payload, Positions } from '../../src/otlp/payload.ts';
 import type { Signal } from '../../src/otlp/schema.ts';
-import { type Call, recordStage } from '../../src/pipeline/component.ts';
-import { perSignal } from '../../src/pipeline/expressions.ts';
 import { type Action, type Step, step } from './step.ts';
 
 interface Planned extends Pick<Step, 'when' | 'value'> {

@@ -4,13 +4,13 @@ import { compileWherePossible, ExpressionError, type RecordExpression } from '..
 import { nearMiss } from '../../src/cel/near-miss.ts';
 import type { Regex } from '../../src/cel/regex.ts';
 import { VARIABLES } from '../../src/cel/variables.ts';
+import { type Condition, condition } from '../../src/component/condition.ts';
+import { expression } from '../../src/component/expressions.ts';
+import { invalid } from '../../src/component/fields.ts';
+import { regex } from '../../src/component/regex-field.ts';
 import type { Value } from '../../src/otlp/edit/draft.ts';
 import type { Change, Edit, Part } from '../../src/otlp/edit/records.ts';
 import { SIGNALS, type Signal } from '../../src/otlp/schema.ts';
-import { type Condition, condition } from '../../src/pipeline/condition.ts';
-import { expression } from '../../src/pipeline/expressions.ts';
-import { invalid } from '../../src/pipeline/fields.ts';
-import { regex } from '../../src/pipeline/regex-field.ts';
 import { type BySignal, FIELDS, LISTS, type Place, targetOf } from './targets.ts';
 
 export interface Action {

@@ -1,7 +1,7 @@
 /** The product's Worker, wrapped for the ledger: its objects can be reset, and `noop` writes down the order. */
 import { Buffer } from 'node:buffer';
+import { memory } from '../../src/component/budget.ts';
 import { Payload } from '../../src/otlp/payload.ts';
-import { memory } from '../../src/pipeline/budget.ts';
 import product, { WeirObject as ProductObject } from '../../src/worker.ts';
 import { stages } from '../../stages/index.ts';
 import noop from '../../stages/noop.ts';

@@ -2,7 +2,7 @@
  * The product's Worker, with a control plane that a test can break and a clock that it can hold still.
  * `STORED` is SQL that runs before the control plane opens, and `FAULT` is the fault to start with.
  */
-import { control } from '../../src/cloudflare/control.ts';
+import { control } from '../../src/adapters/cloudflare/control.ts';
 import worker, { WeirControl as Control } from '../../src/worker.ts';
 
 export { WeirObject } from '../../src/worker.ts';

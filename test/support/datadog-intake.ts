@@ -1,5 +1,5 @@
 /** A stand-in for Datadog's intakes, on loopback. It refuses what their published limits and the Agent's own forbid. */
-import { merge } from '../../src/pipeline/event.ts';
+import { merge } from '../../src/component/event.ts';
 import datadog from '../../src/sinks/datadog/index.ts';
 import { type Received, type Reply, startBackend } from './backend.ts';
 import { decodeAgent, LOGS, SERIES, SKETCHES, TRACES } from './datadog.ts';

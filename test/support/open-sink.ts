@@ -1,6 +1,6 @@
 /** A sink by itself, made from a spec as a user writes it, with everything that it reports written down. */
-import type { Call, Context, SinkType } from '../../src/pipeline/component.ts';
-import type { Event } from '../../src/pipeline/event.ts';
+import type { Call, Context, SinkType } from '../../src/component/component.ts';
+import type { Event } from '../../src/component/event.ts';
 import { decode, flatten, payloadOf } from './oracle.ts';
 import { log, logs, plainValue } from './telemetry.ts';
 

@@ -1,8 +1,8 @@
 /** A topology run in this process, with a sink type `capture` that keeps what it is given. */
 import * as z from 'zod';
+import { inProcess } from '../../src/adapters/memory/index.ts';
 import { builtIn } from '../../src/create-worker.ts';
-import { listener } from '../../src/endpoint/listener.ts';
-import { inProcess } from '../../src/pipeline/in-process.ts';
+import { listener } from '../../src/runtime/listener.ts';
 import { load } from '../../src/topology/load.ts';
 import { formatProblem } from '../../src/topology/problem.ts';
 import { poster, topologyText } from './client.ts';

@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { fromPackage } from '../../src/cli/package-root.ts';
+import { condition } from '../../src/component/condition.ts';
 import { builtIn } from '../../src/create-worker.ts';
-import { condition } from '../../src/pipeline/condition.ts';
 import { schemaOf } from '../../src/topology/json-schema.ts';
 import { DESTINATION, SINK, SOURCE, STAGE, STREAM } from '../../src/topology/shape.ts';
 

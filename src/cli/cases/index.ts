@@ -1,12 +1,12 @@
 /** `weir test`: a project's own cases, run through the real stages with no sink called. */
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { dryRun, type NodeRun } from '../../adapters/memory/dry-run.ts';
 import type { EndpointSpec } from '../../endpoint/spec.ts';
 import { SIGNALS } from '../../otlp/schema.ts';
-import { dryRun, type NodeRun } from '../../pipeline/dry-run.ts';
-import { plural } from '../../pipeline/text.ts';
-import { type Topology, titleOf } from '../../pipeline/topology.ts';
+import { type Topology, titleOf } from '../../topology/topology.ts';
 import { either, unknown } from '../../topology/wording.ts';
+import { plural } from '../../util/text.ts';
 import { showDiff } from '../diff.ts';
 import { asTyped, readText } from '../files.ts';
 import { openProject, readTopology } from '../project.ts';

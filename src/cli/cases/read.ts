@@ -1,12 +1,12 @@
 /** The file of cases that `weir test` runs. */
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
+import { trialRequest } from '../../adapters/memory/dry-run.ts';
+import { perSignal } from '../../component/expressions.ts';
+import { invalid } from '../../component/fields.ts';
+import { messageOf } from '../../component/outcome.ts';
 import type { Decoded } from '../../otlp/decoded.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
-import { trialRequest } from '../../pipeline/dry-run.ts';
-import { perSignal } from '../../pipeline/expressions.ts';
-import { invalid } from '../../pipeline/fields.ts';
-import { messageOf } from '../../pipeline/outcome.ts';
 import { parse } from '../../topology/document.ts';
 import { formatPath, type Problem } from '../../topology/problem.ts';
 import { complaints, errorMap } from '../../topology/wording.ts';

@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
-import { plural } from '../../pipeline/text.ts';
 import { looksLikeJson, parse } from '../../topology/document.ts';
 import { isObject } from '../../topology/problem.ts';
 import { either } from '../../topology/wording.ts';
+import { plural } from '../../util/text.ts';
 import { parseVariables, readText } from '../files.ts';
 import { bundledTopology, NO_PROJECT, openProject } from '../project.ts';
 import { loadWithStandIns, topologyOf } from '../stand-ins.ts';

@@ -1,5 +1,5 @@
 import ipaddr from 'ipaddr.js';
-import { type Topology, titleOf } from '../../pipeline/topology.ts';
+import { type Topology, titleOf } from '../../topology/topology.ts';
 
 /** Names that no public DNS answers: those without a dot, and those reserved for private networks. */
 const PRIVATE_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|lan|svc|home\.arpa)$/;

@@ -1,6 +1,7 @@
 /** What the boxes and arrows say, as lines of plain text. Each format escapes them in its own way. */
-import { printable } from '../../pipeline/text.ts';
+
 import type { GraphEdge, GraphNode } from '../../topology/graph.ts';
+import { printable } from '../../util/text.ts';
 
 /** As many words as fit in 60 characters, or one that is longer. */
 const LINE = /\S.{0,59}(?= |$)|\S+/g;

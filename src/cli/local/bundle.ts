@@ -1,6 +1,6 @@
 import { builtinModules } from 'node:module';
 import { type BuildFailure, type BuildOptions, build } from 'esbuild';
-import { messageOf } from '../../pipeline/outcome.ts';
+import { messageOf } from '../../component/outcome.ts';
 import { fromPackage } from '../package-root.ts';
 import { CommandError } from '../terminal.ts';
 

@@ -2,7 +2,7 @@
  * The process that owns miniflare. It has a process group of its own, so Ctrl-C in the terminal reaches neither it nor
  * workerd before the batches are out. When its parent goes, for whatever reason, it takes workerd with it.
  */
-import { messageOf } from '../../pipeline/outcome.ts';
+import { messageOf } from '../../component/outcome.ts';
 import { startWorkerd, type Workerd, type WorkerdOptions } from './workerd.ts';
 
 export type RuntimeMessage = { port: number } | { error: string } | { ended: true };

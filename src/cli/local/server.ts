@@ -1,7 +1,7 @@
 import type { AddressInfo } from 'node:net';
-import { Lane } from '../../pipeline/order.ts';
-import { messageOf } from '../../pipeline/outcome.ts';
-import { wait, within } from '../../pipeline/wait.ts';
+import { Lane } from '../../component/order.ts';
+import { messageOf } from '../../component/outcome.ts';
+import { wait, within } from '../../util/wait.ts';
 import { Front } from './front.ts';
 import { type Runtime, startRuntime } from './runtime.ts';
 import type { WorkerdOptions } from './workerd.ts';

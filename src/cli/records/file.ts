@@ -1,5 +1,6 @@
 /** Reads OTLP from a file: protobuf, JSON or JSON lines, gzipped or not. The content says which, and never the name. */
 import { gunzipSync } from 'node:zlib';
+import { messageOf } from '../../component/outcome.ts';
 import { isGzip } from '../../endpoint/inflate.ts';
 import type { Decoded } from '../../otlp/decoded.ts';
 import { decodeJson } from '../../otlp/json/decode.ts';
@@ -8,7 +9,6 @@ import { items } from '../../otlp/objects.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { decodeProtobuf } from '../../otlp/protobuf.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
-import { messageOf } from '../../pipeline/outcome.ts';
 import { encodingOf, readBytes } from '../files.ts';
 import { CommandError } from '../terminal.ts';
 

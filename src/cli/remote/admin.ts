@@ -1,5 +1,5 @@
 /** Calls to the admin API of a running Weir. */
-import { messageOf } from '../../pipeline/outcome.ts';
+import { messageOf } from '../../component/outcome.ts';
 import type { Problem } from '../../topology/problem.ts';
 import { readCard } from '../local/card.ts';
 import { CommandError } from '../terminal.ts';

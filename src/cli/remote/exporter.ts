@@ -1,11 +1,12 @@
 /** An OTLP/HTTP client that retries as the SDKs do. */
+
+import { formatDuration } from '../../component/fields.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { FieldReader, readString } from '../../otlp/wire.ts';
-import { formatDuration } from '../../pipeline/fields.ts';
-import { wait } from '../../pipeline/wait.ts';
 import { type Answer, excerpt, jsonOf, readAnswer, retryAfterMs } from '../../sinks/http-answer.ts';
 import { requestsTo } from '../../sinks/http-request.ts';
 import { readExportAnswer } from '../../sinks/otlp/answer.ts';
+import { wait } from '../../util/wait.ts';
 import { CommandError } from '../terminal.ts';
 import { unreachable } from './admin.ts';
 

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { formatDuration } from '../../component/fields.ts';
 import type { Decoded } from '../../otlp/decoded.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
-import { formatDuration } from '../../pipeline/fields.ts';
-import { plural } from '../../pipeline/text.ts';
 import { pieces } from '../../sinks/pieces.ts';
+import { plural } from '../../util/text.ts';
 import { asTyped } from '../files.ts';
 import { readCard } from '../local/card.ts';
 import { readRequests } from '../records/file.ts';

@@ -1,8 +1,8 @@
 import { decodeJson } from '../../otlp/json/decode.ts';
 import type { Sample } from '../../pipeline/meters.ts';
-import { idOf } from '../../pipeline/topology.ts';
-import { wait } from '../../pipeline/wait.ts';
 import { lines } from '../../sinks/debug.ts';
+import { idOf } from '../../topology/topology.ts';
+import { wait } from '../../util/wait.ts';
 import { say, warn } from '../terminal.ts';
 import { type Admin, adminOf, Refused, type RemoteOptions } from './admin.ts';
 

@@ -7,7 +7,7 @@ import { startIntake } from '../../../test/support/datadog-intake.ts';
 import { LOG } from '../../../test/support/datadog-samples.ts';
 import { payloadOf } from '../../../test/support/oracle.ts';
 import { attributes, gauge, log, logs, metrics, span, traces } from '../../../test/support/telemetry.ts';
-import { countRecords } from '../../pipeline/event.ts';
+import { countRecords } from '../../component/event.ts';
 import datadog from './index.ts';
 
 const intake = await startIntake();

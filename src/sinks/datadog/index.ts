@@ -1,8 +1,8 @@
 import * as z from 'zod';
+import { type Call, sink } from '../../component/component.ts';
+import { headerValue, httpUrl } from '../../component/fields.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { NumberDataPoint } from '../../otlp/schema.ts';
-import { type Call, sink } from '../../pipeline/component.ts';
-import { headerValue, httpUrl } from '../../pipeline/fields.ts';
 import { deliverDocuments } from '../documents.ts';
 import { type Answer, jsonOf } from '../http-answer.ts';
 import type { HttpDestination, Parcel } from '../http-delivery.ts';

@@ -1,10 +1,11 @@
 /** What series and sketches have in common, and which points can be neither. */
+
+import type { Call } from '../../component/component.ts';
 import { ORIGIN } from '../../datadog/fields.ts';
 import { DELTA, HOST, METADATA, RESOURCE_PREFIX } from '../../datadog/names.ts';
 import type { DataPoint, Item, MetricInfo, NumberDataPoint } from '../../otlp/model.ts';
 import { items } from '../../otlp/objects.ts';
 import type { Payload } from '../../otlp/payload.ts';
-import type { Call } from '../../pipeline/component.ts';
 import { fitsSketch, type Histogram } from './bins.ts';
 import { tagsOf, textsOf, valueIn } from './tags.ts';
 

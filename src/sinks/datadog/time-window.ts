@@ -1,6 +1,6 @@
+import type { Call } from '../../component/component.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { FieldReader, readFixed64 } from '../../otlp/wire.ts';
-import type { Call } from '../../pipeline/component.ts';
 
 const MINUTE = 60_000;
 

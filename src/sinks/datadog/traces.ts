@@ -1,4 +1,6 @@
 /** Spans as the Agent sends them: one tracer's payload for each resource, and in it one chunk for each trace. */
+
+import type { Call } from '../../component/component.ts';
 import {
   AGENT_PAYLOAD,
   CHUNK,
@@ -25,7 +27,6 @@ import { items } from '../../otlp/objects.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { Span as SpanType } from '../../otlp/schema.ts';
 import { FIXED64, FieldReader } from '../../otlp/wire.ts';
-import type { Call } from '../../pipeline/component.ts';
 import { hex } from '../plain-json.ts';
 import type { MessageWriter } from './protobuf.ts';
 import { textIn, textOf, valueIn } from './tags.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { sink } from '../../pipeline/component.ts';
-import { httpUrl } from '../../pipeline/fields.ts';
+import { sink } from '../../component/component.ts';
+import { httpUrl } from '../../component/fields.ts';
 import { bodyOf, deliverDocuments, LINES, maxRequestBytesField } from '../documents.ts';
 import type { HttpDestination } from '../http-delivery.ts';
 import { compressionField, headersField, packTexts, requestsTo, timeoutField } from '../http-request.ts';

@@ -1,12 +1,12 @@
 import type { Expression } from '../../cel/index.ts';
+import { type Call, type Context, type Sink, sink } from '../../component/component.ts';
+import type { Event } from '../../component/event.ts';
+import { type Failure, messageOf, retry } from '../../component/outcome.ts';
 import { NoResponders } from '../../nats/connection.ts';
 import { ERROR_CODE, hasCode } from '../../nats/jetstream.ts';
 import { Link } from '../../nats/link.ts';
 import { SIGNALS } from '../../otlp/schema.ts';
-import { type Call, type Context, type Sink, sink } from '../../pipeline/component.ts';
-import type { Event } from '../../pipeline/event.ts';
-import { type Failure, messageOf, retry } from '../../pipeline/outcome.ts';
-import { within } from '../../pipeline/wait.ts';
+import { within } from '../../util/wait.ts';
 import { type Group, groupBySubject, planMessages } from './messages.ts';
 import { Publisher } from './publisher.ts';
 import { type Spec, spec } from './spec.ts';

@@ -1,13 +1,13 @@
 /** Turns an event into messages. Time and memory are linear in the event, whatever subjects its client provokes. */
 import type { RequestInfo } from '../../cel/request.ts';
+import { type Event, sizeOf } from '../../component/event.ts';
+import { RECORD_NOUN } from '../../component/expressions.ts';
+import { type Failure, reject } from '../../component/outcome.ts';
 import { FORMAT, FORMAT_HEADER, type Headers, headerBytes, ID_HEADER, SIGNAL_HEADER } from '../../nats/format.ts';
 import { covers, subjectFlaw } from '../../nats/subjects.ts';
 import { MAX_PAYLOAD_BYTES } from '../../otlp/limits.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import type { Signal } from '../../otlp/schema.ts';
-import { type Event, sizeOf } from '../../pipeline/event.ts';
-import { RECORD_NOUN } from '../../pipeline/expressions.ts';
-import { type Failure, reject } from '../../pipeline/outcome.ts';
 import { registered, type Spec } from './spec.ts';
 
 /** The records of one subject and signal. */

@@ -1,8 +1,8 @@
 import * as z from 'zod';
+import { perSignal, RECORD_NOUN, recordExpression } from '../../component/expressions.ts';
+import { oneOrMany, size, timeout } from '../../component/fields.ts';
 import { checkLogin, serverFields } from '../../nats/servers.ts';
 import { jetStreamName, subjectPattern } from '../../nats/subjects.ts';
-import { perSignal, RECORD_NOUN, recordExpression } from '../../pipeline/expressions.ts';
-import { oneOrMany, size, timeout } from '../../pipeline/fields.ts';
 
 const subject = z.strictObject({
   register: oneOrMany(subjectPattern)

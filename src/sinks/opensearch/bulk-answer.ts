@@ -1,7 +1,8 @@
 /** The bulk API answers 200 whatever became of the documents, and gives each its own status. */
+
+import type { Call } from '../../component/component.ts';
+import { type Failure, retry } from '../../component/outcome.ts';
 import type { Payload } from '../../otlp/payload.ts';
-import type { Call } from '../../pipeline/component.ts';
-import { type Failure, retry } from '../../pipeline/outcome.ts';
 import { type Answer, excerpt, jsonOf } from '../http-answer.ts';
 
 /** Asks for no more than is read here. */

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { sink } from '../../pipeline/component.ts';
-import { httpUrl, invalid, oneOrMany } from '../../pipeline/fields.ts';
+import { sink } from '../../component/component.ts';
+import { httpUrl, invalid, oneOrMany } from '../../component/fields.ts';
 import { awsFields, awsSigner, sessionHeader } from '../aws-signature.ts';
 import { bodyOf, deliverDocuments, LINES, maxRequestBytesField } from '../documents.ts';
 import { exchange, type HttpDestination, type HttpRequest } from '../http-delivery.ts';

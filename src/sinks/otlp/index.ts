@@ -1,9 +1,9 @@
 import * as z from 'zod';
+import { sink } from '../../component/component.ts';
+import { httpUrl } from '../../component/fields.ts';
 import { encodeJson } from '../../otlp/json/encode.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
-import { sink } from '../../pipeline/component.ts';
-import { httpUrl } from '../../pipeline/fields.ts';
 import { deliver, type HttpDestination, type Parcel } from '../http-delivery.ts';
 import { compressionField, headersField, requestsTo, timeoutField } from '../http-request.ts';
 import { pieces } from '../pieces.ts';

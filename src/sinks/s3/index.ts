@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { sink } from '../../pipeline/component.ts';
-import { httpUrl, invalid } from '../../pipeline/fields.ts';
+import { sink } from '../../component/component.ts';
+import { httpUrl, invalid } from '../../component/fields.ts';
 import { type AwsCredentials, awsFields, awsSigner, sessionHeader } from '../aws-signature.ts';
 import { deliver, exchange, type HttpDestination, type HttpRequest } from '../http-delivery.ts';
 import { timeoutField } from '../http-request.ts';

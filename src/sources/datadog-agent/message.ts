@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import protobuf from 'protobufjs/minimal.js';
+import { messageOf } from '../../component/outcome.ts';
 import { MAP_ENTRY } from '../../datadog/fields.ts';
 import * as wire from '../../otlp/wire.ts';
-import { messageOf } from '../../pipeline/outcome.ts';
 import { type Output, Unreadable } from './output.ts';
 
 /** No field that Weir reads has a higher number. */

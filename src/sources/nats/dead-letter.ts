@@ -1,8 +1,9 @@
 /** The copy of a message that the source gives up on. */
+
+import { messageOf } from '../../component/outcome.ts';
 import type { Connection, Message } from '../../nats/connection.ts';
 import { type Headers, headerBytes, ID_HEADER } from '../../nats/format.ts';
 import { ERROR_CODE, hasCode, store } from '../../nats/jetstream.ts';
-import { messageOf } from '../../pipeline/outcome.ts';
 
 const TIMEOUT_MS = 5000;
 const SUBJECT_HEADER = 'Weir-Subject';

@@ -1,4 +1,4 @@
-import { pullSource } from '../../pipeline/component.ts';
+import { pullSource } from '../../component/component.ts';
 import { Reader } from './reader.ts';
 import { spec } from './spec.ts';
 

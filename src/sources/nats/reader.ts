@@ -1,13 +1,14 @@
 /** Pulls messages from a durable consumer, as many at a time as there are free workers and memory. */
+
+import { CALLER_BYTES, GRACE_MS, type Lease, memory, SOURCE_SHARE } from '../../component/budget.ts';
+import type { SourceContext } from '../../component/component.ts';
+import { messageOf } from '../../component/outcome.ts';
 import type { Connection, Message } from '../../nats/connection.ts';
 import { NANOSECONDS_PER_MS } from '../../nats/jetstream.ts';
 import { Link } from '../../nats/link.ts';
-import { CALLER_BYTES, GRACE_MS, type Lease, memory, SOURCE_SHARE } from '../../pipeline/budget.ts';
-import type { SourceContext } from '../../pipeline/component.ts';
-import { messageOf } from '../../pipeline/outcome.ts';
-import { wait, within } from '../../pipeline/wait.ts';
+import { wait, within } from '../../util/wait.ts';
 import { type Durable, ensureDurable } from './durable.ts';
-import { Hand } from './hand.ts';
+import { Hand } from './in-flight.ts';
 import { settle } from './settle.ts';
 import type { Spec } from './spec.ts';
 

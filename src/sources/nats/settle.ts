@@ -1,4 +1,7 @@
 /** Decides what becomes of one message. */
+
+import type { SourceContext } from '../../component/component.ts';
+import { DELIVERED, type Failure, messageOf, type Outcome, reject, retry } from '../../component/outcome.ts';
 import type { Message } from '../../nats/connection.ts';
 import { FORMAT, FORMAT_HEADER, SIGNAL_HEADER } from '../../nats/format.ts';
 import type { Link } from '../../nats/link.ts';
@@ -6,8 +9,6 @@ import type { Decoded } from '../../otlp/decoded.ts';
 import { Malformed, TooLarge } from '../../otlp/limits.ts';
 import { decodeProtobuf } from '../../otlp/protobuf.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
-import type { SourceContext } from '../../pipeline/component.ts';
-import { DELIVERED, type Failure, messageOf, type Outcome, reject, retry } from '../../pipeline/outcome.ts';
 import { bury, isDeadLetter } from './dead-letter.ts';
 import type { Spec } from './spec.ts';
 

@@ -1,8 +1,8 @@
 import * as z from 'zod';
+import { timeout } from '../../component/fields.ts';
 import { checkLogin, serverFields } from '../../nats/servers.ts';
 import { jetStreamName, literalSubject, subjectPattern } from '../../nats/subjects.ts';
 import { SIGNALS } from '../../otlp/schema.ts';
-import { timeout } from '../../pipeline/fields.ts';
 
 export const spec = z
   .strictObject({

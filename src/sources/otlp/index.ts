@@ -5,7 +5,7 @@ import { decodeJson } from '../../otlp/json/decode.ts';
 import { Malformed } from '../../otlp/limits.ts';
 import { decodeProtobuf } from '../../otlp/protobuf.ts';
 import type { Signal } from '../../otlp/schema.ts';
-import { shorten } from '../../pipeline/text.ts';
+import { shorten } from '../../util/text.ts';
 import { accepted, type Format, refused } from './answers.ts';
 
 /** `undefined` where the label says nothing about the format, and the body has to. */

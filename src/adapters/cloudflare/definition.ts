@@ -1,0 +1,24 @@
+import type { Components } from '../../component/component.ts';
+
+export interface TopologyFile {
+  readonly text: string;
+  readonly file: string;
+}
+
+/** What a Worker was built from. */
+export interface Definition {
+  readonly bundled: TopologyFile;
+  readonly components: Components;
+}
+
+let defined: Definition | undefined;
+
+/** The runtime constructs the Durable Objects, so they find the definition here. A Worker has only one. */
+export function define(definition: Definition): void {
+  defined = definition;
+}
+
+export function definition(): Definition {
+  if (!defined) throw new Error("Weir's Durable Objects need a Worker that calls createWorker when it starts");
+  return defined;
+}

@@ -1,0 +1,145 @@
+/** What crosses the hop. A trip carries one or more calls to the same node; each gets its own outcome. */
+import type { RequestInfo } from '../../cel/request.ts';
+import type { Event } from '../../component/event.ts';
+import type { Outcome } from '../../component/outcome.ts';
+import { Payload } from '../../otlp/payload.ts';
+import type { Signal } from '../../otlp/schema.ts';
+import { concat } from '../../otlp/writer.ts';
+import { chunkReader } from '../../util/read-stream.ts';
+import type { TopologyFile } from './definition.ts';
+
+/** In the paths, so that an object and a Worker of different releases refuse each other during a deploy. */
+const BASE = 'http://object/1';
+export const URLS = {
+  run: `${BASE}/run`,
+  withdraw: `${BASE}/withdraw`,
+  pull: `${BASE}/pull`,
+  drain: `${BASE}/drain`,
+} as const;
+
+export const LENGTH_HEADER = 'weir-length';
+export const WIDTH_HEADER = 'weir-width';
+
+export const ALL_DELIVERED = 204;
+export const UNKNOWN_TOPOLOGY = 409;
+
+export type PlainRequest = Omit<RequestInfo, 'headers'> & { readonly headers: [string, string][] };
+
+/** A list and not an object, because a trip has many, and each is written and read as JSON. */
+export type CallFrame = readonly [
+  /** Relative, because the two ends have their own clocks. */
+  timeLeft: number,
+  /** For company on this trip. */
+  waitedMs: number,
+  rest?: {
+    /** Its client went away before the trip left. */
+    readonly withdrawn: boolean;
+    readonly key?: string;
+    readonly request?: PlainRequest;
+  },
+];
+
+/** Names a call, so that it can be withdrawn or asked after. */
+export const ticket = (trip: string, place: number): string => `${trip} ${place}`;
+
+export interface Manifest {
+  /** Unique. */
+  readonly trip: string;
+  readonly digest: string;
+  /** Only after the object has said that it does not know the digest. */
+  readonly topology?: TopologyFile;
+  readonly node: string;
+  /** How many shards the sender spreads its calls over. */
+  readonly width: number;
+  readonly calls: readonly CallFrame[];
+}
+
+/** An answer is lines of these, each written as soon as its calls have settled: their places, and their outcome. */
+export type Line = [places: number[], outcome: Outcome];
+
+type Contents = [signal: Signal, count: number, length: number][];
+
+export const plainRequest = (request: RequestInfo): PlainRequest => {
+  const { source, key, ip, country, user_agent, origin, received_at, headers, geo } = request;
+  const { continent, regionCode, city } = geo;
+  return {
+    source,
+    key,
+    ip,
+    country,
+    user_agent,
+    origin,
+    received_at,
+    headers: [...headers],
+    geo: { continent, regionCode, city },
+  };
+};
+
+export const requestOf = (plain: PlainRequest): RequestInfo => ({ ...plain, headers: new Map(plain.headers) });
+
+/** Past this size a trip is streamed, which is slower to start and saves two copies. */
+const STREAM_FROM = 1024 * 1024;
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder();
+
+/** The body is a line of JSON, then the bytes of every payload. */
+export function pack(manifest: Manifest, events: readonly Event[]): RequestInit {
+  const parts = Payload.bytesOf(events.flat());
+  let next = 0;
+  const contents = events.map(
+    (event): Contents => event.map(({ signal, count }) => [signal, count, parts[next++].length]),
+  );
+  parts.unshift(encoder.encode(`${JSON.stringify([manifest, contents])}\n`));
+  const length = parts.reduce((sum, part) => sum + part.length, 0);
+  const headers = { [LENGTH_HEADER]: String(length) };
+  return { method: 'POST', headers, body: length < STREAM_FROM ? concat(parts) : streamOf(parts) };
+}
+
+function streamOf(parts: Uint8Array[]): ReadableStream<Uint8Array> {
+  return new ReadableStream({
+    pull(controller) {
+      const part = parts.shift();
+      if (!part) return controller.close();
+      if (part.length > STREAM_FROM) parts.unshift(part.subarray(STREAM_FROM));
+      controller.enqueue(part.subarray(0, STREAM_FROM));
+    },
+  });
+}
+
+async function readWhole(request: Request, length: number): Promise<Uint8Array> {
+  if (length < STREAM_FROM) return new Uint8Array(await request.arrayBuffer());
+  const body = new Uint8Array(length);
+  const { read } = chunkReader(request.body as ReadableStream<Uint8Array>);
+  let at = 0;
+  for (let chunk = await read(); chunk; chunk = await read()) {
+    body.set(chunk, at);
+    at += chunk.length;
+  }
+  return body.subarray(0, at);
+}
+
+export async function unpack(request: Request, length: number): Promise<{ manifest: Manifest; events: Event[] }> {
+  const body = await readWhole(request, length);
+  if (body.length !== length) throw new Error('the trip was cut short');
+  let at = body.indexOf(0x0a) + 1;
+  const [manifest, contents] = JSON.parse(decoder.decode(body.subarray(0, at))) as [Manifest, Contents[]];
+  const events = contents.map((event) =>
+    event.map(([signal, count, size]) => {
+      at += size;
+      return Payload.trusted(signal, body.subarray(at - size, at), count);
+    }),
+  );
+  return { manifest, events };
+}
+
+export async function readLines(response: Response, visit: (line: Line) => void): Promise<void> {
+  const reader = (response.body as ReadableStream<Uint8Array>).getReader();
+  const text = new TextDecoder();
+  let rest = '';
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const lines = (rest + text.decode(chunk.value, { stream: true })).split('\n');
+    rest = lines.pop() as string;
+    for (const line of lines) visit(JSON.parse(line));
+  }
+}

@@ -1,0 +1,89 @@
+/** What only the platform can cause: here the control plane, the bindings and the connection are stand-ins. */
+import { beforeAll, expect, test, vi } from 'vitest';
+import { topologyText } from '../../../test/support/client.ts';
+import { pass, useFakeClock } from '../../../test/support/fake-clock.ts';
+import { createWorker } from '../../create-worker.ts';
+import { wait } from '../../util/wait.ts';
+
+vi.mock('cloudflare:sockets', () => ({ connect: () => {} }));
+useFakeClock();
+
+const worker = createWorker({ topology: '' });
+const BODY = JSON.stringify({ resourceLogs: [{ scopeLogs: [{ logRecords: [{ body: { stringValue: 'a' } }] }] }] });
+
+function envOf(spec, variables, answerMs = 0) {
+  const text = topologyText({ spec, filter: 'false', sinks: [{ name: 'out', type: 'debug' }] });
+  const answer = { latest: { version: 1, digest: 'one', file: 'weir.yaml', text }, watched: [] };
+  const fetch = async () => {
+    if (answerMs > 0) await wait(answerMs);
+    return Response.json(answer);
+  };
+  return { WEIR_CONTROL: { idFromName: String, get: () => ({ fetch }) }, ...variables };
+}
+
+const post = (env, init, waitUntil = () => {}) =>
+  worker.fetch(new Request('http://weir/v1/logs', { method: 'POST', body: BODY, ...init }), env, { waitUntil });
+
+// The first request of all loads the engine, and needs the real clock for that.
+beforeAll(() => post(envOf({}, { CASE: 'first' })));
+
+test('a secret that changes under a running isolate is in force for the next request', async () => {
+  const spec = { keys: [{ name: 'app', key: '${env:KEY}' }] };
+  const status = async (KEY, offered) =>
+    (await post(envOf(spec, { KEY }), { headers: { 'x-api-key': offered } })).status;
+  expect([await status('old', 'old'), await status('new', 'old'), await status('new', 'new')]).toEqual([200, 401, 200]);
+});
+
+test('the same variables in another object share what the isolate keeps', async () => {
+  const env = envOf({ rate_limit: { requests: 1, window: '1h' } }, { CASE: 'copied' });
+  expect([(await post(env)).status, (await post({ ...env })).status]).toEqual([200, 429]);
+});
+
+test('with no topology in force, a preflight passes, so that the page can read the 503', async () => {
+  const env = {
+    WEIR_CONTROL: { idFromName: String, get: () => ({ fetch: async () => Response.json({ watched: [] }) }) },
+  };
+  const headers = { origin: 'https://shop.example' };
+  const preflight = await post(env, { method: 'OPTIONS', body: null, headers });
+  const answer = await post(env, { headers });
+  expect([preflight, answer].map((each) => [each.status, each.headers.get('access-control-allow-origin')])).toEqual([
+    [204, headers.origin],
+    [503, headers.origin],
+  ]);
+});
+
+/**
+ * Sends a whole body and closes at once. As in workerd, what has not been read by then is lost, and
+ * only what `waitUntil` holds goes on.
+ */
+async function beacon(env) {
+  const client = new AbortController();
+  const body = new ReadableStream(
+    {
+      pull(controller) {
+        client.signal.throwIfAborted();
+        controller.enqueue(new TextEncoder().encode(BODY));
+        controller.close();
+      },
+    },
+    { highWaterMark: 0 },
+  );
+  const kept = [];
+  post(env, { body, duplex: 'half', signal: client.signal }, (work) => kept.push(work));
+  await pass();
+  client.abort();
+  const keptAtClose = kept.at(-1);
+  await pass(100);
+  return (await keptAtClose)?.status;
+}
+
+test('a page that closes while the isolate asks for the topology is still delivered', async () => {
+  expect(await beacon(envOf({ on_disconnect: 'deliver' }, { CASE: 'idle' }, 100))).toBe(200);
+});
+
+test("so is one that closes while the platform's rate limiter is asked", async () => {
+  const LIMIT = { limit: async () => ({ success: await wait(100) }) };
+  const env = envOf({ on_disconnect: 'deliver', rate_limit: { binding: 'LIMIT' } }, { LIMIT });
+  await worker.fetch(new Request('http://weir/healthz'), env, { waitUntil: () => {} });
+  expect(await beacon(env)).toBe(200);
+});

@@ -1,0 +1,141 @@
+/**
+ * The near end of the hop. While an isolate is busy, calls to the same node wait a few milliseconds and make one trip
+ * together, which saves CPU and billed requests. The trip is the I/O of the first caller, or of the one who
+ * fills it, who keeps it alive with `waitUntil`. No other caller relies on that: each has its own timer, and past its
+ * deadline asks the object itself.
+ */
+import { countRecords, sizeOf } from '../../component/event.ts';
+import { DELIVERED } from '../../component/outcome.ts';
+import type { Hop, Linger, Placement, Unreachable } from '../../pipeline/services.ts';
+import type { Version } from '../../runtime/history.ts';
+import { isEntry } from '../../topology/topology.ts';
+import { wait } from '../../util/wait.ts';
+import { ALL_DELIVERED, type CallFrame, pack, readLines, UNKNOWN_TOPOLOGY, URLS, WIDTH_HEADER } from './frames.ts';
+import { Call, type Departure } from './pending-hop.ts';
+import { Spread } from './shards.ts';
+import type { ObjectId, ObjectNamespace, StubError } from './workers.ts';
+
+/** A trip takes no more company once it is this large. */
+const FULL_BYTES = 512 * 1024;
+
+/** `waitUntil` lasts 30 s after a client has gone, so a caller who may wait longer than this travels alone. */
+const MAX_SHARED_WAIT_MS = 20_000;
+
+/** A trip that is this late in leaving has lost its first caller, and is joined by nobody. */
+const STALE_MS = 250;
+
+/** An isolate is busy for this long after two calls have come close enough to share a trip. */
+const BUSY_MS = 1000;
+
+interface Trip {
+  readonly calls: Call[];
+  readonly leavesAt: number;
+  records: number;
+  bytes: number;
+  left: boolean;
+}
+
+export class Sender {
+  private readonly spread = new Spread();
+  private readonly ids = new Map<string, ObjectId>();
+  private boarding: Trip | undefined;
+  private lastCallAt = 0;
+  private busyAt = 0;
+  private id: string | undefined;
+  private trips = 0;
+
+  constructor(
+    private readonly namespace: ObjectNamespace,
+    private readonly version: Version,
+    private readonly placement: Placement,
+    private readonly region: () => string,
+    private readonly unreachable: Unreachable,
+  ) {}
+
+  readonly hop: Hop = (event, delivery) => {
+    const call = new Call(this.namespace, this.unreachable, event, delivery);
+    const { linger } = this.placement;
+    if (linger) this.board(call, linger);
+    else this.alone(call);
+    return call.outcome;
+  };
+
+  private board(call: Call, linger: Linger): void {
+    const { madeAt: now, event } = call;
+    if (now - this.lastCallAt < linger.ms) this.busyAt = now;
+    this.lastCallAt = now;
+    const { waitUntil, deadline } = call.delivery;
+    const bytes = sizeOf(event);
+    const shares = waitUntil !== undefined && bytes < FULL_BYTES / 4 && deadline - now <= MAX_SHARED_WAIT_MS;
+    if (!shares || now - this.busyAt > BUSY_MS) return void this.alone(call);
+
+    if (!this.boarding || now >= this.boarding.leavesAt + STALE_MS)
+      this.boarding = { calls: [], leavesAt: now + linger.ms, records: 0, bytes: 0, left: false };
+    const trip = this.boarding;
+    trip.calls.push(call);
+    trip.records += countRecords(event);
+    trip.bytes += bytes;
+    if (trip.records >= linger.records || trip.bytes >= Math.min(linger.bytes, FULL_BYTES)) waitUntil(this.leave(trip));
+    else if (trip.calls.length === 1) waitUntil(wait(linger.ms).then(() => this.leave(trip)));
+  }
+
+  private async alone(call: Call): Promise<void> {
+    await this.travel([call]);
+    call.stopTimer();
+  }
+
+  private async leave(trip: Trip): Promise<void> {
+    if (trip.left) return;
+    trip.left = true;
+    if (this.boarding === trip) this.boarding = undefined;
+    await this.travel(trip.calls);
+  }
+
+  /** Settles every call, and never rejects. */
+  private async travel(calls: readonly Call[], repeated = false): Promise<void> {
+    const width = this.spread.width(Date.now());
+    try {
+      this.id ??= crypto.randomUUID().slice(0, 13);
+      const departure: Departure = { id: this.id + this.trips++, object: this.object(width), calls };
+      for (const call of calls) call.departure = departure;
+      let response = await this.post(departure, width, false);
+      if (response.status === UNKNOWN_TOPOLOGY) response = await this.post(departure, width, true);
+      if (!response.ok) throw new Error(await response.text());
+      if (this.placement.shards === 'auto')
+        this.spread.adopt(Number(response.headers.get(WIDTH_HEADER) ?? 1), Date.now());
+      if (response.status === ALL_DELIVERED) for (const call of calls) call.settle(DELIVERED);
+      else await readLines(response, ([places, outcome]) => places.map((place) => calls[place].settle(outcome)));
+      if (calls.some(({ settled }) => !settled)) throw new Error("the object's answer was cut short");
+    } catch (error) {
+      const { retryable, overloaded } = (error ?? {}) as StubError;
+      if (overloaded && this.placement.shards === 'auto') this.spread.adopt(width * 2, Date.now());
+      // In a partition, calls that are sent again side by side could change places.
+      const again = retryable && !overloaded && !repeated && !isEntry(this.placement.node);
+      const repeat = calls.filter((call) => again && !call.settled && Date.now() < call.delivery.deadline);
+      for (const call of calls) if (!repeat.includes(call)) call.fail(error);
+      if (repeat.length > 0) await this.travel(repeat, true);
+    }
+  }
+
+  private object(width: number): ObjectId {
+    const { name, shards } = this.placement;
+    const shard = Math.floor(Math.random() * (shards === 'auto' ? width : shards));
+    const full = shards === 'auto' ? `${name} ${this.region()} ${shard}` : `${name} ${shard}`;
+    const id = this.ids.get(full) ?? this.namespace.idFromName(full);
+    this.ids.set(full, id);
+    return id;
+  }
+
+  private post({ id, object, calls }: Departure, width: number, withTopology: boolean): Promise<Response> {
+    const { digest, text, file } = this.version;
+    const now = Date.now();
+    const frames = calls.map(({ madeAt, delivery: { deadline, key }, request, withdrawn }): CallFrame => {
+      const times = [deadline - now, now - madeAt] as const;
+      return withdrawn || key || request ? [...times, { withdrawn, key, request }] : times;
+    });
+    const topology = withTopology ? { text, file } : undefined;
+    const manifest = { trip: id, digest, topology, node: this.placement.node, width, calls: frames };
+    const events = calls.map(({ event }) => event);
+    return this.namespace.get(object).fetch(URLS.run, pack(manifest, events));
+  }
+}

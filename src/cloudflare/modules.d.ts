@@ -1,8 +1,0 @@
-declare module 'cloudflare:sockets' {
-  export const connect: import('../pipeline/component.ts').Dial;
-}
-
-declare module '*.yaml' {
-  const text: string;
-  export default text;
-}

@@ -1,0 +1,68 @@
+import type { Condition } from '../component/condition.ts';
+import type { Consumer, Delivery } from '../component/delivery.ts';
+import { countRecords, type Event } from '../component/event.ts';
+import { DELIVERED, type Outcome, ofBranches, ofParts } from '../component/outcome.ts';
+import type { Node } from '../topology/topology.ts';
+import { failureOf, type Station } from './reporter.ts';
+import { type Routed, Router } from './router.ts';
+import { Tally } from './tally.ts';
+
+export type Settled = Outcome | Promise<Outcome>;
+
+/** Waits for all of them, also after one has failed: nothing may be in flight once the caller has its answer. */
+export function all(results: readonly Settled[], join: (a: Outcome, b: Outcome) => Outcome): Settled {
+  if (results.length === 1) return results[0];
+  return Promise.all(results).then((outcomes) => outcomes.reduce(join, DELIVERED));
+}
+
+/** Adds what a node itself has to tell the client to the outcome of what it passed on. */
+export function withOwn(own: Outcome, result: Settled): Settled {
+  return own === DELIVERED ? result : Promise.resolve(result).then((outcome) => ofParts(own, outcome));
+}
+
+/** The way out of a stage or a stream's entry: it routes, counts and taps the output, and calls the children. */
+export class Outlet {
+  private readonly router: Router | undefined;
+
+  constructor(
+    private readonly station: Station,
+    children: readonly Node[],
+    conditions: ReadonlyMap<string, Condition>,
+    private readonly consumers: readonly Consumer[],
+  ) {
+    this.router = children.some((child) => child.routes) ? new Router(children, conditions) : undefined;
+  }
+
+  /** `output` is what the node made of `input`, and `tally` what it said about the difference. */
+  pass(input: Event, output: Event, delivery: Delivery, tally = new Tally(delivery, this.station.meter)): Settled {
+    const { station } = this;
+    let routed: Routed | undefined;
+    try {
+      routed = this.router?.route(output, delivery.request);
+    } catch (error) {
+      return station.fail(input, failureOf(error), delivery);
+    }
+    const made = countRecords(output);
+    const taken = routed ? countRecords(routed.taken) : made;
+    const missing = countRecords(input) - tally.commit() - made;
+    if (missing > 0) station.meter.dropped('filtered', missing);
+    else if (missing < 0) station.meter.made(-missing);
+    if (taken < made) station.meter.dropped('unrouted', made - taken);
+    station.meter.passed(taken);
+    station.show(routed?.taken ?? output);
+    return withOwn(tally.outcome(station.say), this.send(output, routed, delivery));
+  }
+
+  /** Passes on records that this node has counted before. */
+  again(output: Event, delivery: Delivery): Settled {
+    return this.send(output, this.router?.route(output, delivery.request), delivery);
+  }
+
+  private send(output: Event, routed: Routed | undefined, delivery: Delivery): Settled {
+    const results = this.consumers.map((consume, i) => {
+      const share = routed ? routed.shares[i] : output;
+      return share.length > 0 ? consume(share, delivery) : DELIVERED;
+    });
+    return all(results, ofBranches);
+  }
+}

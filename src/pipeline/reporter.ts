@@ -1,0 +1,63 @@
+import { ExpressionError } from '../cel/index.ts';
+import type { Context } from '../component/component.ts';
+import type { Delivery } from '../component/delivery.ts';
+import { countRecords, type Event } from '../component/event.ts';
+import { type Failure, messageOf, reject, retry } from '../component/outcome.ts';
+import { Malformed, TooLarge } from '../otlp/limits.ts';
+import { type Labelled, type Topology, titleOf } from '../topology/topology.ts';
+import { printable, shorten } from '../util/text.ts';
+import type { Meter } from './meters.ts';
+import type { Site } from './services.ts';
+
+const MAX_MESSAGE = 600;
+
+/** What the builder wraps around every node: its counters, its tap, and its name on everything that it says. */
+export class Station {
+  readonly meter: Meter;
+  readonly context: Context;
+
+  constructor(
+    readonly node: Labelled,
+    private readonly topology: Topology,
+    readonly site: Site,
+  ) {
+    this.meter = site.meters.of(node);
+    this.context = {
+      name: node.name,
+      env: site.env,
+      dial: site.dial,
+      print: (line) => site.print(printable(topology.mask(line))),
+      complain: (detail) => this.complain(detail),
+    };
+  }
+
+  readonly say = (text: string): string =>
+    `${this.topology.mask(titleOf(this.node))}: ${shorten(this.topology.mask(text), MAX_MESSAGE)}`;
+
+  complain(detail: string): void {
+    if (this.meter.error(shorten(this.topology.mask(detail), MAX_MESSAGE)))
+      this.site.complain(printable(this.say(detail)));
+  }
+
+  /** Shows the tap the records that leave the node. */
+  show(event: Event): void {
+    this.meter.tap(event, this.topology.mask);
+    this.site.observe?.(this.node, event);
+  }
+
+  /** Counts the event as failed here, and gives the failure as the caller may see it. */
+  fail(event: Event, failure: Failure, delivery: Delivery): Failure {
+    const { kind, message, detail, afterMs } = failure;
+    this.meter.failed(countRecords(event));
+    this.complain(detail ? `${message}: ${detail}` : message);
+    if (kind === 'retry') delivery.turn?.fail();
+    return afterMs === undefined ? { kind, message: this.say(message) } : { kind, message: this.say(message), afterMs };
+  }
+}
+
+/** The data's fault rejects. Anything else is Weir's or a component's, and must not make a client drop its data. */
+export function failureOf(error: unknown): Failure {
+  if (error instanceof ExpressionError || error instanceof TooLarge || error instanceof Malformed)
+    return reject(error.message);
+  return retry('it failed unexpectedly', { detail: messageOf(error) });
+}

@@ -1,0 +1,89 @@
+import type { RequestInfo } from '../cel/request.ts';
+import type { Call } from '../component/component.ts';
+import type { Delivery } from '../component/delivery.ts';
+import { DELIVERED, type Delivered } from '../component/outcome.ts';
+import type { WithdrawalSignal } from '../component/withdrawal.ts';
+import { keepShapes } from '../otlp/shapes.ts';
+import type { Meter } from './meters.ts';
+
+const MAX_WARNINGS = 8;
+
+/** Holds what a node says about an event until the builder knows whether the event went through. */
+export class Tally implements Call {
+  private drops: [reason: string, count: number][] | undefined;
+  private warnings: string[] | undefined;
+  private leftOut = 0;
+  private uniqueId: string | undefined;
+
+  constructor(
+    private readonly delivery: Delivery,
+    private readonly meter: Meter,
+  ) {}
+
+  get request(): RequestInfo | undefined {
+    return this.delivery.request;
+  }
+
+  get signal(): WithdrawalSignal | undefined {
+    return this.delivery.signal;
+  }
+
+  get id(): string {
+    this.uniqueId ??= crypto.randomUUID();
+    return this.uniqueId;
+  }
+
+  timeLeft(limitMs: number): number {
+    return this.delivery.committed ? limitMs : Math.max(0, Math.min(limitMs, this.delivery.deadline - Date.now()));
+  }
+
+  drop(reason: string, count: number): void {
+    if (count <= 0) return;
+    this.drops ??= [];
+    this.drops.push([reason, count]);
+  }
+
+  leaveOut(reason: string, count: number, why: string): void {
+    if (count <= 0) return;
+    this.drop(reason, count);
+    this.leftOut += count;
+    this.warn(why);
+  }
+
+  note(name: string, count: number): void {
+    if (count > 0) this.meter.noted(name, count);
+  }
+
+  warn(text: string): void {
+    this.warnings ??= [];
+    if (this.warnings.length < MAX_WARNINGS && !this.warnings.includes(text)) this.warnings.push(text);
+  }
+
+  /** Counts the drops that were reported since the last time, and gives their number. */
+  commit(): number {
+    if (!this.drops) return 0;
+    let total = 0;
+    for (const [reason, count] of this.drops) {
+      this.meter.dropped(reason, count);
+      total += count;
+    }
+    this.drops = undefined;
+    return total;
+  }
+
+  /** Runs an attempt, and forgets what it reported unless `keep` says that it stands. */
+  async attempt<T>(run: () => Promise<T>, keep: (result: T) => boolean): Promise<T> {
+    const { leftOut } = this;
+    const warnings = this.warnings?.slice();
+    const result = await run();
+    if (!keep(result)) Object.assign(this, { leftOut, warnings, drops: undefined });
+    return result;
+  }
+
+  /** `say` puts the node's name in front of a warning. */
+  outcome(say: (text: string) => string): Delivered {
+    return this.warnings ? { kind: 'delivered', leftOut: this.leftOut, warnings: this.warnings.map(say) } : DELIVERED;
+  }
+}
+
+keepShapes(new Tally({ deadline: 0 }, undefined as never));

@@ -1,0 +1,83 @@
+/** A topology that has been read and checked: specs parsed, expressions compiled, trees linked. It holds no state. */
+import type { RecordExpression } from '../cel/index.ts';
+import type { SinkType, SourceType, StageType, Traits } from '../component/component.ts';
+import type { Condition } from '../component/condition.ts';
+import type { Signal } from '../otlp/schema.ts';
+
+export const DEFAULT_ROUTE = '_default';
+
+/** What every box of the graph has. */
+export interface Labelled {
+  /** `SOURCE`, `STREAM/` for a stream's entry, or `STREAM/NAME`. */
+  readonly id: string;
+  readonly name: string;
+  /** Empty for a source. */
+  readonly streamName: string;
+  readonly role: 'source' | 'stream' | 'stage' | 'sink';
+  /** The value of `type`; `stream` for a stream's entry. */
+  readonly typeName: string;
+}
+
+interface Configured<Type> extends Labelled {
+  readonly type: Type;
+  readonly spec: unknown;
+  readonly traits: Traits;
+}
+
+export interface Source extends Configured<SourceType> {
+  readonly role: 'source';
+}
+
+export interface StageNode extends Configured<StageType> {
+  readonly role: 'stage';
+  /** Missing when it takes everything. */
+  readonly routes: readonly string[] | undefined;
+  readonly when: Condition | undefined;
+  readonly children: readonly Node[];
+}
+
+export interface SinkNode extends Configured<SinkType> {
+  readonly role: 'sink';
+  readonly routes: readonly string[] | undefined;
+  readonly retry: { readonly max_attempts: number; readonly backoff: number };
+  readonly required: boolean;
+  readonly maxPendingBytes: number;
+}
+
+export type Node = StageNode | SinkNode;
+
+export interface Order {
+  readonly key?: Partial<Record<Signal, RecordExpression<'value'>>>;
+  readonly partitions: number;
+}
+
+export interface Stream extends Labelled {
+  readonly role: 'stream';
+  readonly sources: readonly string[];
+  readonly active: boolean;
+  readonly filter: Condition | undefined;
+  readonly order: Order | undefined;
+  readonly conditions: ReadonlyMap<string, Condition>;
+  /** The nodes that hang from the entry. */
+  readonly children: readonly Node[];
+  /** Every stage, then every sink, as the file lists them. */
+  readonly nodes: readonly Node[];
+}
+
+export interface Topology {
+  readonly sources: readonly Source[];
+  readonly streams: readonly Stream[];
+  /** Puts `${env:NAME}` in place of each resolved value. Whatever Weir shows or answers goes through it. */
+  mask(text: string): string;
+}
+
+const part = (name: string): string => name.replace(/[%/]/g, encodeURIComponent);
+
+export const idOf = (streamName: string, name: string): string =>
+  streamName ? `${part(streamName)}/${part(name)}` : part(name);
+
+export const isEntry = (id: string): boolean => id.endsWith('/');
+
+/** As messages name it: `sink "paid" of stream "web"`. */
+export const titleOf = ({ role, name, streamName }: Labelled): string =>
+  role === 'stage' || role === 'sink' ? `${role} "${name}" of stream "${streamName}"` : `${role} "${name}"`;
