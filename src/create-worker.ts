@@ -2,10 +2,13 @@ import type { ExecutionContext as HonoContext } from 'hono';
 import { getPath } from 'hono/utils/url';
 import { stages } from '../stages/index.ts';
 import { define } from './adapters/cloudflare/definition.ts';
-import { health, ingest, tick } from './adapters/cloudflare/ingest.ts';
+import { runningWith } from './adapters/cloudflare/platform.ts';
 import type { ExecutionContext, WeirEnv } from './adapters/cloudflare/workers.ts';
-import type { Components } from './component/component.ts';
+import type { WaitUntil } from './component/delivery.ts';
+import type { Components } from './component/registry.ts';
 import { type OwnComponents, withOwn } from './custom/registry.ts';
+import { health, ingest, tick } from './runtime/ingest.ts';
+import type { Isolate } from './runtime/isolate.ts';
 import { sinks } from './sinks/index.ts';
 import { sources } from './sources/index.ts';
 
@@ -23,6 +26,12 @@ export interface Worker {
   scheduled(event: unknown, env: unknown): Promise<void>;
 }
 
+/** None of the admin API is evaluated before its first call. */
+async function administer(isolate: Isolate, request: Request, context: ExecutionContext): Promise<Response> {
+  const [{ admin }, { dryRun }] = await Promise.all([import('./admin/api.ts'), import('./adapters/memory/dry-run.ts')]);
+  return admin.fetch(request, { isolate, runTrial: dryRun }, context as HonoContext);
+}
+
 /**
  * Makes the Worker. Call it once, when the module loads, and export `WeirControl` and `WeirObject` beside it.
  *
@@ -35,13 +44,16 @@ export function createWorker({ topology, ...own }: WorkerOptions): Worker {
   define({ bundled: { text, file: 'topology' }, components: withOwn(builtIn, own) });
   return {
     // Ingest skips the router: a source's paths come from the topology, and a small request would feel the cost.
-    fetch(request, bindings, context) {
-      const env = bindings as WeirEnv;
+    fetch(request, env, context) {
+      const { platform, isolate } = runningWith(env as WeirEnv);
+      const waitUntil: WaitUntil = (work) => context.waitUntil(work);
       const path = getPath(request);
-      if (!OWN_PATHS.test(path)) return ingest(request, path, env, context);
-      if (path.startsWith('/healthz')) return health(request, env, context);
-      return import('./admin/api.ts').then(({ admin }) => admin.fetch(request, env, context as HonoContext));
+      if (!OWN_PATHS.test(path)) {
+        platform.locate(request);
+        return ingest(isolate, request, path, waitUntil);
+      }
+      return path.startsWith('/healthz') ? health(isolate, request, waitUntil) : administer(isolate, request, context);
     },
-    scheduled: (_event, env) => tick(env as WeirEnv),
+    scheduled: (_event, env) => tick(runningWith(env as WeirEnv).isolate),
   };
 }

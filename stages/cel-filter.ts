@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { recordStage } from '../src/component/component.ts';
 import { perSignal, RECORD_NOUN, recordExpression } from '../src/component/expressions.ts';
+import { recordStage } from '../src/component/stage.ts';
 import { SIGNALS } from '../src/otlp/schema.ts';
 
 export default recordStage({

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { compilePayload } from '../src/cel/index.ts';
-import { eventStage } from '../src/component/component.ts';
 import { expression, perSignal } from '../src/component/expressions.ts';
 import { reject } from '../src/component/outcome.ts';
+import { eventStage } from '../src/component/stage.ts';
 
 export default eventStage({
   summary: 'Checks each event as a whole, and passes, drops or rejects it.',

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { recordStage } from '../src/component/component.ts';
+import { recordStage } from '../src/component/stage.ts';
 
 export default recordStage({
   summary: 'Removes the records that match `when`.',

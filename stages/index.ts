@@ -1,9 +1,11 @@
-import type { Registry, StageType } from '../src/component/component.ts';
+import type { Registry } from '../src/component/registry.ts';
+import type { StageType } from '../src/component/stage.ts';
 
 export const stages: Registry<StageType> = {
   batch: () => import('./batch/index.ts'),
   cel_filter: () => import('./cel-filter.ts'),
   cel_validator: () => import('./cel-validator.ts'),
+  dedupe: () => import('./dedupe/index.ts'),
   delay: () => import('./delay.ts'),
   drop: () => import('./drop.ts'),
   enrich: () => import('./enrich/index.ts'),

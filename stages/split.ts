@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { recordStage } from '../src/component/component.ts';
+import { recordStage } from '../src/component/stage.ts';
 import { elementsOf, textOf, type Value } from '../src/otlp/edit/draft.ts';
 import { jsonBodies } from '../src/otlp/edit/json-body.ts';
 import type { Encoded } from '../src/otlp/edit/lossless.ts';

@@ -28,7 +28,8 @@ const HEADERS = {
 /** For everything under `/admin`, the console's files included. */
 export const ownOrigin: MiddlewareHandler<AdminEnv> = async (c, next) => {
   for (const [name, value] of Object.entries(HEADERS)) c.header(name, value);
-  if (!c.env.WEIR_ADMIN_TOKEN && !(c.env.WEIR_METRICS_TOKEN && c.req.path === '/admin/metrics'))
+  const { env } = c.env.isolate.platform;
+  if (!env.WEIR_ADMIN_TOKEN && !(env.WEIR_METRICS_TOKEN && c.req.path === '/admin/metrics'))
     throw new Refusal(404, 'there is no admin API until the secret WEIR_ADMIN_TOKEN is set');
   const origin = c.req.header('origin');
   // The scheme is not compared, because a proxy that ends TLS changes it.
@@ -38,7 +39,7 @@ export const ownOrigin: MiddlewareHandler<AdminEnv> = async (c, next) => {
 };
 
 export const withToken: MiddlewareHandler<AdminEnv> = async (c, next) => {
-  const { WEIR_ADMIN_TOKEN: admin, WEIR_METRICS_TOKEN: metrics } = c.env;
+  const { WEIR_ADMIN_TOKEN: admin, WEIR_METRICS_TOKEN: metrics } = c.env.isolate.platform.env;
   const offered = bearerToken(c.req.raw) ?? '';
   const secrets = c.req.path === '/admin/metrics' ? [admin, metrics] : [admin];
   // A secret that is piped into `wrangler secret put` can end in a line feed, which no header can carry.

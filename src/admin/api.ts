@@ -1,9 +1,10 @@
 /** The admin API. The Worker imports it at the first call, so none of it runs at start-up. */
+
 import { Hono } from 'hono';
-import { Unreachable } from '../adapters/cloudflare/control.ts';
-import { shutDown } from '../adapters/cloudflare/ingest.ts';
 import { messageOf } from '../component/outcome.ts';
-import { printable, shorten } from '../util/text.ts';
+import { ControlUnreachable } from '../runtime/control-plane.ts';
+import { shutDown } from '../runtime/ingest.ts';
+import { shorten } from '../util/text.ts';
 import { ownOrigin, withToken } from './access.ts';
 import { discardUnread } from './body.ts';
 import { metrics, stats } from './counters.ts';
@@ -28,8 +29,8 @@ admin
   .get('/metrics', metrics)
   .post('/playground', playground)
   .post('/drain', async (c) => {
-    if (!c.env.WEIR_TOPOLOGY) throw new Refusal(404, 'only a local Weir can be drained');
-    await shutDown(c.env);
+    if (!c.env.isolate.platform.env.WEIR_TOPOLOGY) throw new Refusal(404, 'only a local Weir can be drained');
+    await shutDown(c.env.isolate);
     return c.body(null, 204);
   });
 
@@ -47,8 +48,8 @@ admin.notFound((c) => {
 
 admin.onError((error, c) => {
   if (error instanceof Refusal) return c.json({ message: error.message, problems: error.problems }, error.status);
-  if (error instanceof Unreachable)
+  if (error instanceof ControlUnreachable)
     return c.json({ message: `the control plane cannot be reached: ${error.message}` }, 503, { 'retry-after': '2' });
-  console.error(printable(`${c.req.method} ${c.req.path} failed: ${messageOf(error)}`));
+  c.env.isolate.platform.complain(`${c.req.method} ${c.req.path} failed: ${messageOf(error)}`);
   return c.json({ message: 'the call failed; the reason is in the log of the Worker' }, 500);
 });

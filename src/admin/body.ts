@@ -5,7 +5,7 @@ import { MAX_TOPOLOGY_BYTES, parse } from '../topology/document.ts';
 import { formatPath } from '../topology/problem.ts';
 import { complaints, errorMap } from '../topology/wording.ts';
 import { chunkReader } from '../util/read-stream.ts';
-import { type AdminEnv, type Call, Refusal } from './refusal.ts';
+import { type AdminContext, type AdminEnv, Refusal } from './refusal.ts';
 
 /** workerd closes a connection whose body is unread, and the client may lose the answer. This much is read to spare it. */
 const MAX_DISCARDED_BYTES = 32 * 1024 * 1024;
@@ -29,7 +29,7 @@ export const discardUnread: MiddlewareHandler<AdminEnv> = async (c, next) => {
 };
 
 /** The body as text. `what` names it in a refusal. */
-export async function readText(c: Call, what = 'the body', limit = MAX_TOPOLOGY_BYTES): Promise<string> {
+export async function readText(c: AdminContext, what = 'the body', limit = MAX_TOPOLOGY_BYTES): Promise<string> {
   const bytes = await readBytes(c.req.raw, limit);
   if (!bytes) throw new Refusal(413, `${what} may be at most ${limit / 1024}KiB`);
   try {
@@ -40,7 +40,7 @@ export async function readText(c: Call, what = 'the body', limit = MAX_TOPOLOGY_
 }
 
 /** A body of JSON or YAML. */
-export async function readValue<T>(c: Call, schema: z.ZodType<T>): Promise<T> {
+export async function readValue<T>(c: AdminContext, schema: z.ZodType<T>): Promise<T> {
   const { value, errors } = parse(await readText(c));
   if (errors.length > 0)
     throw new Refusal(400, `the body is neither JSON nor YAML: line ${errors[0].line}: ${errors[0].message}`);

@@ -1,14 +1,13 @@
 /** The one way in which a topology comes into force through the API. */
-import { control } from '../adapters/cloudflare/control.ts';
-import type { TopologyFile } from '../adapters/cloudflare/definition.ts';
-import { loadHere } from '../runtime/engine.ts';
+
 import type { Version } from '../runtime/history.ts';
-import { type InForce, isolateOf } from '../runtime/isolate.ts';
+import type { InForce } from '../runtime/isolate.ts';
+import type { TopologyFile } from '../topology/file.ts';
 import type { Problem } from '../topology/problem.ts';
 import type { Topology } from '../topology/topology.ts';
 import { plural } from '../util/text.ts';
 import type { Changed } from './answers.ts';
-import { type Call, Refusal } from './refusal.ts';
+import { type AdminContext, Refusal } from './refusal.ts';
 
 /** How often an edit is made again on top of a change that came between. */
 const MAX_ATTEMPTS = 25;
@@ -16,15 +15,15 @@ const MAX_ATTEMPTS = 25;
 export const etagOf = (version: number): string => `"${version}"`;
 
 /** Reports this isolate's counts, and brings it up to date. Gives nothing while no stored version has loaded. */
-export const sync = (c: Call): Promise<InForce | undefined> =>
-  isolateOf(c.env).check((work) => c.executionCtx.waitUntil(work));
+export const sync = (c: AdminContext): Promise<InForce | undefined> =>
+  c.env.isolate.check((work) => c.executionCtx.waitUntil(work));
 
 /** Refuses a topology that has an error. */
 export async function loadOrRefuse(
-  c: Call,
+  c: AdminContext,
   file: TopologyFile,
 ): Promise<{ topology: Topology; problems: readonly Problem[] }> {
-  const { topology, problems } = await loadHere(file, c.env);
+  const { topology, problems } = await c.env.isolate.read(file);
   if (topology) return { topology, problems };
   const errors = problems.filter(({ severity }) => severity === 'error');
   throw new Refusal(422, `the topology has ${plural(errors.length, 'error')}`, problems);
@@ -39,19 +38,19 @@ function expect(ifMatch: string | undefined, { version }: Version): void {
 
 /** `next` is a whole topology, or an edit of the one in force. An edit never undoes a change that came between. */
 export async function change(
-  c: Call,
+  c: AdminContext,
   origin: string,
   next: TopologyFile | ((current: Version) => TopologyFile),
 ): Promise<Changed> {
   const ifMatch = c.req.header('if-match');
   const isEdit = typeof next === 'function';
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const current = await control(c.env, 'current');
+    const current = await c.env.isolate.control('current');
     expect(ifMatch, current);
     const { text, file } = isEdit ? next(current) : next;
     const { problems } = await loadOrRefuse(c, { text, file });
     const expected = isEdit || ifMatch !== undefined ? current.version : null;
-    const stored = await control(c.env, 'put', { text, file }, origin, expected);
+    const stored = await c.env.isolate.control('put', { text, file }, origin, expected);
     if (!stored) continue;
     await sync(c);
     c.header('etag', etagOf(stored.version));

@@ -1,12 +1,11 @@
 /** What every isolate has counted: as JSON for the console, and as text for Prometheus. */
-import { control } from '../adapters/cloudflare/control.ts';
 import { countsByNode } from '../pipeline/counts.ts';
 import type { Counter } from '../pipeline/meters.ts';
 import type { InForce } from '../runtime/isolate.ts';
 import type { Stats } from './answers.ts';
 import { sync } from './change.ts';
 import { PROMETHEUS_TYPE, prometheusText, zeroes } from './prometheus.ts';
-import type { Call } from './refusal.ts';
+import type { AdminContext } from './refusal.ts';
 
 const NAMED_BY_USERS = ['source', 'stream', 'node', 'key'];
 
@@ -14,14 +13,14 @@ const NAMED_BY_USERS = ['source', 'stream', 'node', 'key'];
 function masked(counters: readonly Counter[], inForce: InForce | undefined): Counter[] {
   const shown = ([label, value]: [string, string]): [string, string] => {
     const hidden = inForce && NAMED_BY_USERS.includes(label) ? inForce.topology.mask(value) : value;
-    return [label, hidden === value || inForce?.version.text.includes(value) ? value : hidden];
+    return [label, hidden === value || inForce?.text.includes(value) ? value : hidden];
   };
   return counters.map((one) => ({ ...one, labels: Object.fromEntries(Object.entries(one.labels).map(shown)) }));
 }
 
-export async function stats(c: Call): Promise<Response> {
+export async function stats(c: AdminContext): Promise<Response> {
   const inForce = await sync(c);
-  const { version, counters, errors } = await control(c.env, 'stats', false);
+  const { version, counters, errors } = await c.env.isolate.control('stats', false);
   const mask = inForce?.topology.mask ?? String;
   return c.json({
     version,
@@ -31,12 +30,12 @@ export async function stats(c: Call): Promise<Response> {
   } satisfies Stats);
 }
 
-export async function metrics(c: Call): Promise<Response> {
+export async function metrics(c: AdminContext): Promise<Response> {
   const inForce = await sync(c);
-  const { version, counters } = await control(c.env, 'stats', true);
+  const { version, counters } = await c.env.isolate.control('stats', true);
   const text = prometheusText([
     { name: 'weir_topology_version', labels: {}, value: version },
-    { name: 'weir_topology_loaded', labels: {}, value: Number(inForce?.version.version === version) },
+    { name: 'weir_topology_loaded', labels: {}, value: Number(inForce?.number === version) },
     ...masked([...(inForce ? zeroes(inForce.topology) : []), ...counters], inForce),
   ]);
   return c.body(text, 200, { 'content-type': PROMETHEUS_TYPE });

@@ -1,7 +1,5 @@
 /** Runs a payload through a draft: once as a whole for the answer, and each record by itself to see where it goes. */
 import * as z from 'zod';
-import { control } from '../adapters/cloudflare/control.ts';
-import { type DryRun, dryRun, type NodeRun, type Trial, trialRequest } from '../adapters/memory/dry-run.ts';
 import { messageOf } from '../component/outcome.ts';
 import type { Decoded } from '../otlp/decoded.ts';
 import { decodeJson } from '../otlp/json/decode.ts';
@@ -9,13 +7,14 @@ import { Malformed, TooLarge } from '../otlp/limits.ts';
 import type { Payload } from '../otlp/payload.ts';
 import type { Signal } from '../otlp/schema.ts';
 import { maskedJson } from '../pipeline/meters.ts';
+import { type DryRun, type NodeRun, trialRequest } from '../runtime/trial.ts';
 import { graphOf } from '../topology/graph.ts';
 import type { Topology } from '../topology/topology.ts';
 import { unknown } from '../topology/wording.ts';
 import type { Journey, Played, Step, Verdict } from './answers.ts';
 import { checked, readText } from './body.ts';
 import { loadOrRefuse } from './change.ts';
-import { type Call, Refusal } from './refusal.ts';
+import { type AdminContext, Refusal } from './refusal.ts';
 import { fileOf } from './topology.ts';
 
 const MAX_BODY_BYTES = 2 * 1024 * 1024;
@@ -77,7 +76,11 @@ const reached = ({ nodes }: DryRun): NodeRun[] => [...nodes.values()].filter(({ 
 const singly = (payload: Payload, most: number): Payload[] =>
   Array.from({ length: Math.min(payload.count, most) }, (_, i) => payload.slice(i, i + 1));
 
-async function play(topology: Topology, decoded: Decoded, trial: Omit<Trial, 'decoded'>): Promise<Played> {
+async function play(
+  topology: Topology,
+  decoded: Decoded,
+  send: (decoded: Decoded) => Promise<DryRun>,
+): Promise<Played> {
   const stepOf = ({ node, counts, errors }: NodeRun): Step => ({ node: topology.mask(node.id), counts, errors });
   let room = MAX_ANSWER_CHARACTERS;
   const shown = (payload: Payload): string => {
@@ -87,10 +90,10 @@ async function play(topology: Topology, decoded: Decoded, trial: Omit<Trial, 'de
     return json;
   };
 
-  const whole = await dryRun(topology, { ...trial, decoded: [decoded] });
+  const whole = await send(decoded);
   const records: Journey[] = [];
   for (const payload of singly(decoded.payload, MAX_FOLLOWED)) {
-    const run = await dryRun(topology, { ...trial, decoded: [{ payload, unreadable: 0, warnings: [] }] });
+    const run = await send({ payload, unreadable: 0, warnings: [] });
     const steps = reached(run).map((at) => ({
       ...stepOf(at),
       records: at.payloads
@@ -104,10 +107,12 @@ async function play(topology: Topology, decoded: Decoded, trial: Omit<Trial, 'de
   return { graph: graphOf(topology), outcome: verdictOf(whole), steps: reached(whole).map(stepOf), count, records };
 }
 
-export async function playground(c: Call): Promise<Response> {
+export async function playground(c: AdminContext): Promise<Response> {
   const asked = checked(ASKED, jsonOf(await readText(c, 'the body', MAX_BODY_BYTES)));
-  const file = asked.topology === undefined ? await control(c.env, 'current') : fileOf(asked.topology);
+  const file = asked.topology === undefined ? await c.env.isolate.control('current') : fileOf(asked.topology);
   const { topology } = await loadOrRefuse(c, file);
-  const trial = { source: sourceOf(topology, asked.source), request: asked.request, env: c.env, everyStream: true };
-  return c.json(await play(topology, decode(asked.payload), trial));
+  const trial = { source: sourceOf(topology, asked.source), env: c.env.isolate.platform.env, everyStream: true };
+  const send = (decoded: Decoded): Promise<DryRun> =>
+    c.env.runTrial(topology, { ...trial, inputs: [{ decoded: [decoded], request: asked.request }] });
+  return c.json(await play(topology, decode(asked.payload), send));
 }

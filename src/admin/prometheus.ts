@@ -1,6 +1,7 @@
 /** The Prometheus text format, version 0.0.4. */
-import { BATCH_BOUNDS, type Counter, LATENCY_BOUNDS, type Labels, labelsOf } from '../pipeline/meters.ts';
-import type { Topology } from '../topology/topology.ts';
+import { HISTOGRAMS, REQUEST_DURATION } from '../component/histograms.ts';
+import { type Counter, type Labels, labelsOf } from '../pipeline/meters.ts';
+import { everyNode, type Topology } from '../topology/topology.ts';
 
 export const PROMETHEUS_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 
@@ -22,20 +23,20 @@ const FAMILIES: Readonly<Record<string, Family>> = {
   weir_records_failed_total: counter('Records that a node rejected or could not deliver.'),
   weir_notes_total: counter('Things that happened at a node and removed no record.'),
   weir_requests_total: counter('Requests and messages that a source answered.'),
-  weir_request_duration_seconds: { type: 'histogram', help: 'The time to an answer.', bounds: LATENCY_BOUNDS },
-  weir_batch_records: { type: 'histogram', help: 'The records in each batch sent.', bounds: BATCH_BOUNDS },
+  ...Object.fromEntries(HISTOGRAMS.map(({ name, help, bounds }) => [name, { type: 'histogram', help, bounds }])),
 };
 
 /** The series that exist before anything is counted, so that `rate()` and `increase()` see the first record. */
-export function zeroes({ sources, streams }: Topology): Counter[] {
+export function zeroes(topology: Topology): Counter[] {
   const zero = (name: string, labels: Labels): Counter => ({ name, labels, value: 0 });
-  const series = sources.map(({ name }) => zero('weir_request_duration_seconds_sum', { source: name }));
-  for (const node of [...sources, ...streams.flatMap((stream) => [stream, ...stream.nodes])]) {
+  const series = topology.sources.map(({ name }) => zero(`${REQUEST_DURATION.name}_sum`, { source: name }));
+  for (const node of everyNode(topology)) {
     const labels = labelsOf(node);
     for (const what of ['in', 'out', 'failed']) series.push(zero(`weir_records_${what}_total`, labels));
     if (node.role === 'stream' || node.role === 'stage')
       series.push(zero('weir_records_dropped_total', { ...labels, reason: 'filtered' }));
-    if (node.role === 'stage' && node.type.kind === 'gather') series.push(zero('weir_batch_records_sum', labels));
+    if (node.role !== 'stream')
+      for (const { name } of node.traits.histograms ?? []) series.push(zero(`${name}_sum`, labels));
   }
   return series;
 }

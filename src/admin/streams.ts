@@ -1,7 +1,6 @@
 /** One stream at a time. Each change is an edit of the stored text, and a new version like any other. */
 import { Hono } from 'hono';
 import * as z from 'zod';
-import { control } from '../adapters/cloudflare/control.ts';
 import type { Version } from '../runtime/history.ts';
 import { unknown } from '../topology/wording.ts';
 import { printable, shorten } from '../util/text.ts';
@@ -34,7 +33,7 @@ const originOf = (name: string, what: string): string => `stream ${shorten(print
 
 export const streams = new Hono<AdminEnv>()
   .get('/', async (c) => {
-    const current = await control(c.env, 'current');
+    const current = await c.env.isolate.control('current');
     return c.json({ streams: listed(current) }, 200, { etag: etagOf(current.version) });
   })
   .post('/', async (c) => {
@@ -48,7 +47,7 @@ export const streams = new Hono<AdminEnv>()
     return c.json({ ...changed, name, active: false }, 201, { location });
   })
   .get('/:name', async (c) => {
-    const current = await control(c.env, 'current');
+    const current = await c.env.isolate.control('current');
     return c.json(listed(current)[indexOf(current, c.req.param('name'))], 200, { etag: etagOf(current.version) });
   })
   .patch('/:name', async (c) => {

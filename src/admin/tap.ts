@@ -1,14 +1,14 @@
-import { control } from '../adapters/cloudflare/control.ts';
-import type { Labelled, Topology } from '../topology/topology.ts';
+import { everyNode, type Labelled, type Topology } from '../topology/topology.ts';
 import { either } from '../topology/wording.ts';
 import { shorten } from '../util/text.ts';
 import type { Tapped } from './answers.ts';
 import { sync } from './change.ts';
-import { type Call, Refusal } from './refusal.ts';
+import { type AdminContext, Refusal } from './refusal.ts';
 
 /** `asked` is an id, or a name that only one node has. With `stream` it is a name there, and empty for the entry. */
-function find({ sources, streams, mask }: Topology, asked: string, stream: string | undefined): Labelled {
-  const nodes = [...sources, ...streams.flatMap((each) => [each, ...each.nodes])];
+function find(topology: Topology, asked: string, stream: string | undefined): Labelled {
+  const { mask } = topology;
+  const nodes = everyNode(topology);
   const is = (actual: string, given: string): boolean => actual === given || mask(actual) === given;
   const byId = stream ? [] : nodes.filter(({ id }) => is(id, asked));
   const byName = nodes.filter(({ name, streamName, role }) =>
@@ -24,13 +24,13 @@ function find({ sources, streams, mask }: Topology, asked: string, stream: strin
 }
 
 /** The first call starts the sampling, and it stops by itself once the calls do. */
-export async function tap(c: Call): Promise<Response> {
+export async function tap(c: AdminContext): Promise<Response> {
   const { node = '', stream, after = '0' } = c.req.query();
   if (!/^\d{0,16}$/.test(after)) throw new Refusal(400, 'after must be the cursor of the previous answer');
   const topology = (await sync(c))?.topology;
   if (!topology) throw new Refusal(503, 'no topology is in force');
   const { id } = find(topology, node, stream);
-  const { samples, cursor, started } = await control(c.env, 'tap', id, Number(after));
+  const { samples, cursor, started } = await c.env.isolate.control('tap', id, Number(after));
   if (started) await sync(c);
   const shown = topology.mask(id);
   return c.json({

@@ -2,17 +2,15 @@
 import { Hono } from 'hono';
 import { accepts } from 'hono/accepts';
 import * as z from 'zod';
-import { control } from '../adapters/cloudflare/control.ts';
-import type { TopologyFile } from '../adapters/cloudflare/definition.ts';
-import { loadHere } from '../runtime/engine.ts';
 import type { Version } from '../runtime/history.ts';
 import { looksLikeJson, parse } from '../topology/document.ts';
+import type { TopologyFile } from '../topology/file.ts';
 import { graphOf } from '../topology/graph.ts';
 import { printable, shorten } from '../util/text.ts';
 import type { Drawn } from './answers.ts';
 import { readText, readValue } from './body.ts';
 import { change, etagOf, loadOrRefuse } from './change.ts';
-import { type AdminEnv, type Call, Refusal } from './refusal.ts';
+import { type AdminContext, type AdminEnv, Refusal } from './refusal.ts';
 
 const JSON_TYPE = 'application/json';
 const FORMATS = [JSON_TYPE, 'application/yaml', 'application/x-yaml', 'text/yaml', 'text/plain'];
@@ -23,7 +21,7 @@ export function fileOf(text: string, name?: string): TopologyFile {
   return { text, file: name ? shorten(printable(name), 200) : `topology.${looksLikeJson(text) ? 'json' : 'yaml'}` };
 }
 
-const readTopology = async (c: Call): Promise<TopologyFile> =>
+const readTopology = async (c: AdminContext): Promise<TopologyFile> =>
   fileOf(await readText(c, 'a topology'), c.req.query('file'));
 
 /** The document, with its references as they were written. */
@@ -34,15 +32,15 @@ export function documentOf({ text, version }: Version): unknown {
   return value;
 }
 
-async function stored(c: Call, asked: string): Promise<Version> {
-  const found = /^\d{1,15}$/.test(asked) && (await control(c.env, 'version', Number(asked)));
+async function stored(c: AdminContext, asked: string): Promise<Version> {
+  const found = /^\d{1,15}$/.test(asked) && (await c.env.isolate.control('version', Number(asked)));
   if (!found) throw new Refusal(404, `there is no version ${shorten(asked, 20)}; GET /admin/versions lists them`);
   return found;
 }
 
 export const topology = new Hono<AdminEnv>()
   .get('/topology', async (c) => {
-    const current = await control(c.env, 'current');
+    const current = await c.env.isolate.control('current');
     const format = accepts(c, { header: 'Accept', supports: FORMATS, default: JSON_TYPE });
     c.header('etag', etagOf(current.version));
     if (format === JSON_TYPE) return c.json(documentOf(current));
@@ -51,15 +49,15 @@ export const topology = new Hono<AdminEnv>()
   .put('/topology', async (c) => c.json(await change(c, 'push', await readTopology(c))))
   .post('/check', async (c) => {
     const { topology, problems } = await loadOrRefuse(c, await readTopology(c));
-    const { version } = await control(c.env, 'current');
+    const { version } = await c.env.isolate.control('current');
     return c.json({ version, problems, graph: graphOf(topology) } satisfies Drawn);
   })
   .get('/graph', async (c) => {
-    const current = await control(c.env, 'current');
-    const { topology, problems } = await loadHere(current, c.env);
+    const current = await c.env.isolate.control('current');
+    const { topology, problems } = await c.env.isolate.read(current);
     return c.json({ version: current.version, problems, graph: topology && graphOf(topology) } satisfies Drawn);
   })
-  .get('/versions', async (c) => c.json({ versions: await control(c.env, 'versions') }))
+  .get('/versions', async (c) => c.json({ versions: await c.env.isolate.control('versions') }))
   .get('/versions/:version', async (c) => {
     const { digest: _digest, ...version } = await stored(c, c.req.param('version'));
     return c.json(version);

@@ -6,7 +6,7 @@ import { FieldReader } from '../otlp/wire.ts';
 import { formatDouble } from './conversions.ts';
 import { fail } from './error.ts';
 import { type Frame, running } from './frame.ts';
-import type { Library } from './library.ts';
+import type { Library } from './overloads.ts';
 import { View, viewOf } from './views.ts';
 
 /** The `AnyValue` in a range, in its own CEL type. An empty one is null. */

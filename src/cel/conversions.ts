@@ -1,7 +1,7 @@
 /** Conversions between types. Text must be wholly a number: `''`, `' 1'` and `'0x1'` are not. */
 import { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { fail } from './error.ts';
-import type { Library } from './library.ts';
+import type { Library } from './overloads.ts';
 import { DURATION, floorDivide, formatTime, nanosOf, SECOND, TIMESTAMP } from './time.ts';
 
 export const checkedInt = (value: bigint): bigint =>

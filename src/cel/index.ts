@@ -1,10 +1,12 @@
 /** CEL over OTLP data. Compiling and evaluating throw `ExpressionError` and nothing else. */
+
 import type { Cursor } from '../otlp/cursor.ts';
 import type { AnyValue } from '../otlp/model.ts';
 import { Payload } from '../otlp/payload.ts';
 import { SIGNALS, type Signal } from '../otlp/schema.ts';
 import { ExpressionError } from './error.ts';
 import { Frame } from './frame.ts';
+import type { Plan } from './plan.ts';
 import { compile, type Program } from './program.ts';
 import type { RequestInfo } from './request.ts';
 import { BOOL, SCALAR_TEXT, STRING, VALUE, type Wanted } from './results.ts';
@@ -28,10 +30,19 @@ export abstract class Expression {
   readonly source: string;
   /** The top-level variables that it reads. */
   readonly variables: ReadonlySet<string>;
+  readonly #plan: Plan;
 
-  constructor({ source, variables }: Program<unknown>) {
+  constructor({ source, variables, plan }: Program<unknown>) {
     this.source = source;
     this.variables = variables;
+    this.#plan = plan;
+  }
+
+  /** Whether all that it takes from a variable is among these fields. */
+  readsOnly(variable: string, fields: readonly string[]): boolean {
+    const { free, nodes } = this.#plan;
+    const selected = new Set(nodes.flatMap(({ op, args }) => (op === '.' && fields.includes(args[1]) ? args[0] : [])));
+    return [...free].every((name) => name.args !== variable || selected.has(name));
   }
 }
 

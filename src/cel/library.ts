@@ -1,11 +1,10 @@
 /** The functions that expressions can call. */
+
 import { ATTRIBUTE_FUNCTIONS } from './attributes.ts';
 import { CONVERSIONS } from './conversions.ts';
+import type { Library } from './overloads.ts';
 import { STRING_FUNCTIONS } from './strings.ts';
 import { TIME_FUNCTIONS } from './time.ts';
-
-/** Overloads by their signature, in the notation of cel-js. A method's receiver is its first argument. */
-export type Library = Readonly<Record<string, (...values: never[]) => unknown>>;
 
 /** These replace every overload that cel-js has under the same name. */
 export const OWN_FUNCTIONS: Library = {

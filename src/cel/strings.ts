@@ -1,7 +1,7 @@
 /** String functions. Positions count code points, as `size` does. Every string here is well formed. */
 import { fail } from './error.ts';
 import { checkLength, type Frame, running } from './frame.ts';
-import type { Library } from './library.ts';
+import type { Library } from './overloads.ts';
 import { compileRegex, compileUntrustedRegex, type Regex } from './regex.ts';
 
 const isLeadSurrogate = (text: string, at: number): boolean => (text.charCodeAt(at) & 0xfc00) === 0xd800;

@@ -5,7 +5,7 @@
 import { Duration } from '@marcbachmann/cel-js/evaluator';
 import { fail } from './error.ts';
 import { running } from './frame.ts';
-import type { Library } from './library.ts';
+import type { Library } from './overloads.ts';
 
 export const TIMESTAMP = 'google.protobuf.Timestamp';
 export const DURATION = 'google.protobuf.Duration';

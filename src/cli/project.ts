@@ -2,11 +2,11 @@
 import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
-import type { TopologyFile } from '../adapters/cloudflare/definition.ts';
-import type { Components } from '../component/component.ts';
 import { messageOf } from '../component/outcome.ts';
+import type { Components } from '../component/registry.ts';
 import { builtIn } from '../create-worker.ts';
 import { parse } from '../topology/document.ts';
+import type { TopologyFile } from '../topology/file.ts';
 import { unknown } from '../topology/wording.ts';
 import { asTyped, parseVariables, readText } from './files.ts';
 import type { WorkerdOptions } from './local/workerd.ts';

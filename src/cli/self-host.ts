@@ -7,8 +7,8 @@ import { readText } from './files.ts';
 import { bundleWorker } from './local/bundle.ts';
 import { fromPackage } from './package-root.ts';
 import { bundledTopology, NO_PROJECT, openProject } from './project.ts';
-import { loadWithStandIns, topologyOf } from './stand-ins.ts';
 import { CommandError, say } from './terminal.ts';
+import { loadAllowingUnset, topologyOf } from './topology.ts';
 
 const MARKER = /^( *)# The topology's variables.*\n/m;
 
@@ -16,7 +16,7 @@ export async function bundle(directory: string): Promise<void> {
   const project = await openProject();
   if (!project.wrangler) throw new CommandError(NO_PROJECT);
   const source = bundledTopology(project);
-  const loaded = await loadWithStandIns(source, { ...project, env: {}, bindings: undefined });
+  const loaded = await loadAllowingUnset(source, { ...project, env: {}, bindings: undefined });
   const { sources, streams } = topologyOf(loaded, source.file);
   const bound = [...sources, ...streams.flatMap(({ nodes }) => nodes)].find(({ traits }) => traits.bindings?.length);
   if (bound)

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { Lane } from '../component/order.ts';
 import { messageOf } from '../component/outcome.ts';
 import type { EndpointSpec } from '../endpoint/spec.ts';
 import { load } from '../topology/load.ts';
 import type { Topology } from '../topology/topology.ts';
+import { Queue } from '../util/queue.ts';
 import { bundleWorker } from './local/bundle.ts';
 import { removeCard, writeCard } from './local/card.ts';
 import { LocalServer } from './local/server.ts';
@@ -124,7 +124,7 @@ export async function serve(named: string | undefined, flags: ServeOptions): Pro
     }
   }
 
-  const reloads = new Lane();
+  const reloads = new Queue();
   const watch = watcher(() => reloads.run(reload));
   watch([DEV_VARS, ...WRANGLER_FILES, ...running.inputs], running.readAt);
   welcome(url, running, madeToken);

@@ -1,7 +1,6 @@
 import { load } from '../topology/load.ts';
 import { plural } from '../util/text.ts';
 import { openProject, readTopology } from './project.ts';
-import { loadWithStandIns } from './stand-ins.ts';
 import { fail, say, sayJson, showProblems } from './terminal.ts';
 
 export interface ValidateOptions {
@@ -16,7 +15,7 @@ export async function validate(named: readonly string[], { strict, allowUnset, j
   const settings = { ...project, bindings: project.wrangler && project.bindings };
   for (const name of named.length > 0 ? named : [undefined]) {
     const { file, text } = readTopology(name, project);
-    const loaded = await (allowUnset ? loadWithStandIns({ file, text }, settings) : load(text, { ...settings, file }));
+    const loaded = await load(text, { ...settings, file, allowUnset });
     const problems = loaded.problems.map((problem) => (strict ? { ...problem, severity: 'error' as const } : problem));
     const errors = problems.filter(({ severity }) => severity === 'error').length;
     if (errors > 0) fail();

@@ -1,29 +1,35 @@
 import type { RequestInfo } from '../cel/request.ts';
-import type { WaitUntil } from './component.ts';
+import type { CancelSignal } from '../util/wait.ts';
 import type { Event } from './event.ts';
-import type { Turn } from './order.ts';
+import type { Position } from './order.ts';
 import type { Outcome } from './outcome.ts';
-import type { WithdrawalSignal } from './withdrawal.ts';
+
+/** Keeps work alive after its request has been answered. */
+export type WaitUntil = (work: Promise<unknown>) => void;
+
+/** By node: those that already have these records, with what they had to tell the client. */
+export type Receipts = Map<string, readonly string[]>;
 
 /** What travels down the tree beside an event. */
 export interface Delivery {
   /** When the caller stops waiting, in milliseconds since the epoch. */
   readonly deadline: number;
+  /** Missing below a node that merges requests. */
   readonly request?: RequestInfo;
   /** Fires when the client goes away and its event is to be withdrawn. */
-  readonly signal?: WithdrawalSignal;
-  /** Keeps work alive after the answer. Missing in a Durable Object, where work lives on by itself. */
+  readonly signal?: CancelSignal;
+  /** Missing in an object, where work lives on by itself. */
   readonly waitUntil?: WaitUntil;
-  /** A batch is being sent: its callers wait for the result, whatever their deadline. */
-  readonly committed?: boolean;
-  /** What a gathering stage's `key` gave. */
-  readonly key?: string;
-  /** How long the event has waited for its trip to a gathering stage, which holds it that much less. */
+  /** The event cannot be taken back any longer, so whoever sent it waits for the outcome, whatever the deadline. */
+  readonly irrevocable?: boolean;
+  /** What the `callerKey` of a resident node's placement gave. */
+  readonly callerKey?: string;
+  /** How long the event lingered before its hop. */
   readonly waitedMs?: number;
-  /** The event's place in an ordered partition. */
-  readonly turn?: Turn;
-  /** While a rejection is being narrowed down: the sinks and signals that already have these records, with their warnings. */
-  readonly accepted?: Map<string, readonly string[]>;
+  /** Set in an ordered stream. */
+  readonly position?: Position;
+  /** Set when the records, or some of them, may be sent again. A node that is listed is then not given them twice. */
+  readonly receipts?: Receipts;
 }
 
 /** A node and everything below it, as seen from above. It never throws, and its promise never rejects. */

@@ -60,13 +60,19 @@ export const size = textOrNumber
   })
   .meta({ kind: 'size' });
 
+/** Stands for a variable that is not set, in a topology that is only checked or tried. */
+export const unresolved = (name: string): string => `\${unset:${name}}`;
+
+export const isUnresolved = (text: string): boolean => text.includes('${unset:');
+
 /** A URL with one of these schemes. The message never quotes it, because it may hold a password. */
 export const urlOf = (...schemes: string[]): z.ZodString =>
   z
     .string()
     .refine(
       (text) =>
-        URL.canParse(text) && new URL(text).hostname !== '' && schemes.includes(new URL(text).protocol.slice(0, -1)),
+        isUnresolved(text) ||
+        (URL.canParse(text) && new URL(text).hostname !== '' && schemes.includes(new URL(text).protocol.slice(0, -1))),
       {
         message: `must be a URL that starts with ${schemes.map((scheme) => `${scheme}://`).join(' or ')}`,
       },

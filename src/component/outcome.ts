@@ -1,4 +1,6 @@
 /** How a delivery ended. Outcomes are plain values, because an error loses its class between Worker and object. */
+import { ExpressionError } from '../cel/error.ts';
+import { Malformed, TooLarge } from '../otlp/limits.ts';
 import type { Event } from './event.ts';
 
 export interface Delivered {
@@ -58,3 +60,10 @@ export const ofBranches = (a: Outcome, b: Outcome): Outcome => join(a, b, Math.m
 export const ofParts = (a: Outcome, b: Outcome): Outcome => join(a, b, (x, y) => x + y);
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** The data's fault rejects. Anything else is Weir's or a component's, and must not make a client drop its data. */
+export function failureOf(error: unknown): Failure {
+  if (error instanceof ExpressionError || error instanceof TooLarge || error instanceof Malformed)
+    return reject(error.message);
+  return retry('it failed unexpectedly', { detail: messageOf(error) });
+}

@@ -1,12 +1,7 @@
-/** As much of an `AbortSignal` as the pipeline uses. */
-export interface WithdrawalSignal {
-  readonly aborted: boolean;
-  addEventListener(type: 'abort', listener: () => void): void;
-  removeEventListener(type: 'abort', listener: () => void): void;
-}
+import type { CancelSignal } from '../util/wait.ts';
 
 /** A signal in plain JavaScript. In workerd an `AbortController` costs as much as decoding ten records. */
-export class Withdrawal implements WithdrawalSignal {
+export class Withdrawal implements CancelSignal {
   private listeners: (() => void)[] = [];
 
   constructor(public aborted = false) {}

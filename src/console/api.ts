@@ -89,3 +89,6 @@ export const api = {
 };
 
 export const plainText = (text: string): string => text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+
+/** Awaits a change, and then shows the topology that is in force, also when the change was refused. */
+export type Apply = (change: Promise<Changed>) => Promise<void>;

@@ -1,7 +1,6 @@
 import { useRef, useState } from 'preact/hooks';
-import type { Changed } from '../admin/answers.ts';
 import type { NodeError } from '../pipeline/meters.ts';
-import { api, type Live, refusalOf, session, type Trial } from './api.ts';
+import { type Apply, api, type Live, refusalOf, session, type Trial } from './api.ts';
 import { type Draft, EditorView } from './editor-view.tsx';
 import { HistoryView } from './history-view.tsx';
 import { useHash, useKept, usePolling } from './hooks.ts';
@@ -15,9 +14,6 @@ const VIEWS = { pipeline: 'Pipeline', editor: 'Editor', playground: 'Playground'
 const POLL_MS = 1500;
 const KEPT_READINGS = 60;
 const NEWS_MS = 5000;
-
-/** Awaits a change, and then shows the topology that is in force, also when the change was refused. */
-export type Apply = (change: Promise<Changed>) => Promise<void>;
 
 function useWeir() {
   const [live, setLive] = useState<Live>();

@@ -1,7 +1,7 @@
 import { useMemo, useRef, useState } from 'preact/hooks';
 import { plural } from '../util/text.ts';
+import type { Apply } from './api.ts';
 import { api, type Live } from './api.ts';
-import type { Apply } from './app.tsx';
 import { Code, goTo } from './code.tsx';
 import { Confirm } from './confirm.tsx';
 import { Diagram } from './diagram.tsx';

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
+import type { Apply } from './api.ts';
 import { api, type Live, plainText } from './api.ts';
-import type { Apply } from './app.tsx';
 import { Confirm } from './confirm.tsx';
 import { Diff } from './diff.tsx';
 import { useAnswer } from './hooks.ts';

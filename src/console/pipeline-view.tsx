@@ -1,15 +1,15 @@
 import { useState } from 'preact/hooks';
 import type { NodeError } from '../pipeline/meters.ts';
 import type { Graph, GraphNode } from '../topology/graph.ts';
+import type { Apply } from './api.ts';
 import { api, type Live, type Refused, refusalOf } from './api.ts';
-import type { Apply } from './app.tsx';
 import { Confirm } from './confirm.tsx';
 import { Diagram } from './diagram.tsx';
 import { useKept } from './hooks.ts';
 import { Inspector } from './inspector.tsx';
 import { RefusalNotice } from './notice.tsx';
 import { formatCount, formatRate, MEASURES, type Reading, rateOf, totalOf } from './rates.ts';
-import { pulls, sourcesOf } from './sources.ts';
+import { sourcesOf } from './sources.ts';
 
 interface Props {
   readonly live: Live;
@@ -70,8 +70,8 @@ function WhileOff({ sources }: { sources: readonly GraphNode[] }) {
   return (
     <p>
       Its sinks get nothing while it is off.
-      {!sources.every(pulls) && ' Clients still get 200, so they do not send those records again.'}
-      {sources.some(pulls) &&
+      {!sources.every(({ pulls }) => pulls) && ' Clients still get 200, so they do not send those records again.'}
+      {sources.some(({ pulls }) => pulls) &&
         ' Messages wait in JetStream, unless another active stream reads the same source: then this one never gets them.'}
     </p>
   );

@@ -8,7 +8,7 @@ import { Fate, Path } from './journey.tsx';
 import { Notice, RefusalNotice } from './notice.tsx';
 import { Headline } from './record.tsx';
 import { pretty, show } from './records.ts';
-import { pulls, sourcesIn } from './sources.ts';
+import { sourcesIn } from './sources.ts';
 
 interface Props {
   readonly live: Live;
@@ -62,7 +62,7 @@ function Result({ played }: { played: Played }) {
   const shown = useMemo(() => records.map(({ json }) => show(json)), [records]);
   const chosen = picked < records.length ? picked : 0;
   const entry = sourcesIn(graph).find(({ id }) => id === steps[0]?.node);
-  const verdicts = entry && pulls(entry) ? PULLED_VERDICTS : VERDICTS;
+  const verdicts = entry?.pulls ? PULLED_VERDICTS : VERDICTS;
   const tone = outcome.kind !== 'delivered' ? 'bad' : outcome.messages.length > 0 ? 'warn' : 'good';
   return (
     <>

@@ -3,9 +3,6 @@ import type { Graph, GraphNode } from '../topology/graph.ts';
 export const sourcesIn = (graph: Graph | undefined): GraphNode[] =>
   graph?.nodes.filter(({ role }) => role === 'source') ?? [];
 
-/** Such a source has no client to answer. */
-export const pulls = ({ typeName }: GraphNode): boolean => typeName === 'nats';
-
 /** The sources whose records can reach a node. For a source, itself. */
 export function sourcesOf(graph: Graph, node: GraphNode): GraphNode[] {
   if (node.role === 'source') return [node];

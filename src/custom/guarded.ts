@@ -1,8 +1,7 @@
 /** Keeps a project's code from doing more harm than a retry that names its node. */
 import * as z from 'zod';
-import type { Call, Context } from '../component/component.ts';
+import type { Call, Context } from '../component/context.ts';
 import { formatDuration } from '../component/fields.ts';
-import { within } from '../util/wait.ts';
 import type { CallContext, NodeContext } from './define.ts';
 
 export const NO_SPEC = z.strictObject({});
@@ -20,6 +19,7 @@ export function lazily<T>(create: (context: NodeContext) => T, { name, env }: Co
 
 /** Rejects when the time is up. The signal that `work` was given then fires, as it does when `work` fails. */
 export async function inTime<T>(
+  { clock }: Context,
   call: Call,
   timeoutMs: number | undefined,
   work: (context: CallContext) => Promise<T>,
@@ -27,7 +27,7 @@ export async function inTime<T>(
   const allowed = call.timeLeft(timeoutMs ?? TIMEOUT_MS);
   const controller = new AbortController();
   try {
-    return await within(allowed, work({ request: call.request, signal: controller.signal }), () => {
+    return await clock.within(allowed, work({ request: call.request, signal: controller.signal }), () => {
       throw new Error(`it did not finish within ${formatDuration(allowed)}`);
     });
   } catch (error) {

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { poster, topologyText } from '../../test/support/client.ts';
 import { countsOf } from '../../test/support/counts.ts';
 import { gauge, log, logs, metrics, span, traces } from '../../test/support/telemetry.ts';
-import { inProcess } from '../adapters/memory/index.ts';
+import { MemoryDeployment } from '../adapters/memory/index.ts';
 import { builtIn } from '../create-worker.ts';
 import { defineSink, defineStage, fromPlain, getAttribute, Rejection, setAttribute, toPlain, z } from '../index.ts';
 import { listener } from '../runtime/listener.ts';
@@ -22,7 +22,7 @@ async function start(own, given = { stages: [OWN], sinks: [KEEP] }) {
   const { topology, problems } = await load(topologyText(given), { file: 'weir.yaml', env: {}, components });
   if (!topology) return { problems };
   const complaints = [];
-  const { pipeline, meters } = inProcess(topology, { complain: (line) => complaints.push(line) });
+  const { pipeline, meters } = new MemoryDeployment(topology, { complain: (line) => complaints.push(line) });
   const listen = listener(pipeline);
   return {
     kept,

@@ -1,4 +1,4 @@
-import type { Components, Registry } from '../component/component.ts';
+import type { Components, Registry } from '../component/registry.ts';
 import type { SinkDefinition, StageDefinition } from './define.ts';
 
 export interface OwnComponents {

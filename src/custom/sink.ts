@@ -1,7 +1,7 @@
-import { type SinkType, sink } from '../component/component.ts';
 import { merge } from '../component/event.ts';
+import { failureOf } from '../component/outcome.ts';
+import { type SinkType, sink } from '../component/sink.ts';
 import { items } from '../otlp/objects.ts';
-import { failureOf } from '../pipeline/reporter.ts';
 import { pieces } from '../sinks/pieces.ts';
 import type { SinkDefinition } from './define.ts';
 import { inTime, lazily, NO_SPEC } from './guarded.ts';
@@ -19,7 +19,7 @@ export const sinkType = (definition: SinkDefinition): SinkType =>
         async send(event, call) {
           const pending = event.flatMap((payload) => [...pieces(payload, PIECE_BYTES)]);
           try {
-            await inTime(call, definition.timeoutMs, async (given) => {
+            await inTime(context, call, definition.timeoutMs, async (given) => {
               for (; pending.length > 0 && !given.signal.aborted; pending.shift()) {
                 await created()([...items(pending[0])], given);
               }

@@ -1,4 +1,4 @@
-import { type RecordStageType, recordStage } from '../component/component.ts';
+import { type RecordStageType, recordStage } from '../component/stage.ts';
 import { editItems } from '../otlp/edit/items.ts';
 import type { Item } from '../otlp/model.ts';
 import { Payload, type Positions } from '../otlp/payload.ts';
@@ -18,7 +18,7 @@ export const stageType = (definition: StageDefinition): RecordStageType =>
     create(spec, context) {
       const created = lazily((node) => definition.create(spec, node), context);
       return async (payload, matched, call) => {
-        const edited = await inTime(call, definition.timeoutMs, async (given) => {
+        const edited = await inTime(context, call, definition.timeoutMs, async (given) => {
           const change = created();
           const done: Edited[] = [];
           for (const [part, positions] of waves(payload, matched)) {

@@ -1,5 +1,5 @@
 /** Reads a request's body under a lease of the isolate's memory. */
-import { CALLER_BYTES, type Lease, memory, SOURCE_SHARE } from '../component/budget.ts';
+import { CALLER_BYTES, type Lease, SOURCE_SHARE } from '../component/budget.ts';
 import { formatDuration } from '../component/fields.ts';
 import { chunkReader } from '../util/read-stream.ts';
 import { within } from '../util/wait.ts';
@@ -44,7 +44,7 @@ export function readBody(request: Request, spec: EndpointSpec, lease: Lease): Pr
 async function readUpload(request: Request, declared: number, spec: EndpointSpec, lease: Lease): Promise<Uint8Array> {
   const { max_body_bytes: limit, read_timeout } = spec;
   const hold = (bytes: number): void => {
-    if (!memory.resize(lease, CALLER_BYTES + bytes, UPLOAD_SHARE)) throw overloaded();
+    if (!lease.owner.resize(lease, CALLER_BYTES + bytes, UPLOAD_SHARE)) throw overloaded();
   };
   const tooSlow = (): never => {
     throw new Refusal(503, `the body did not arrive within ${formatDuration(read_timeout)}`);
@@ -57,7 +57,7 @@ async function readUpload(request: Request, declared: number, spec: EndpointSpec
   const reader = chunkReader(request.body);
   const reading = readGrowing(reader.read, declared, limit, (bytes) => {
     // Reading on is wasted, and leaves garbage, when there would be no room for the whole body once it is here.
-    if (declared > 0 && !memory.resize(lease, withCopy(declared), SOURCE_SHARE)) throw overloaded();
+    if (declared > 0 && !lease.owner.resize(lease, withCopy(declared), SOURCE_SHARE)) throw overloaded();
     hold(bytes);
   });
   return within(read_timeout, reading, () => {

@@ -1,9 +1,5 @@
-import type { AddressOf } from '../adapters/cloudflare/address.ts';
-import type { Geo, RequestInfo } from '../cel/request.ts';
-
-interface PlatformProperties extends Geo {
-  readonly country?: string;
-}
+import type { RequestInfo } from '../cel/request.ts';
+import type { ClientInfo } from '../component/network.ts';
 
 const CREDENTIAL =
   /authorization|cookie|api-?key|token|secret|password|credential|signature|jwt|^cf-access-|(^|-)auth(-|$)/;
@@ -19,18 +15,18 @@ export class Client implements RequestInfo {
   constructor(
     readonly source: string,
     request: Request,
-    private readonly addressOf: AddressOf,
+    private readonly platform: ClientInfo,
   ) {
     this.#request = request;
   }
 
   get ip(): string {
-    this.#ip ??= this.addressOf(this.#request);
+    this.#ip ??= this.platform.address(this.#request);
     return this.#ip;
   }
 
-  get geo(): PlatformProperties {
-    return (this.#request as { cf?: PlatformProperties }).cf ?? {};
+  get geo(): ReturnType<ClientInfo['location']> {
+    return this.platform.location(this.#request);
   }
 
   get country(): string {

@@ -4,7 +4,6 @@ import { pass, useFakeClock, watch } from '../../test/support/fake-clock.ts';
 import { encode } from '../../test/support/oracle.ts';
 import { runTopology } from '../../test/support/pipeline.ts';
 import { log, logs, plainAttributes } from '../../test/support/telemetry.ts';
-import { memory } from '../component/budget.ts';
 import { retry } from '../component/outcome.ts';
 
 useFakeClock();
@@ -187,14 +186,14 @@ describe('uploads', () => {
     const weir = await runTopology({ spec: { read_timeout: '5s' } });
     const answer = upload(weir, 20 * MIB, 1000);
     await pass(4999);
-    expect([answer.status, memory.used < 32 * 1024]).toEqual([undefined, true]);
+    expect([answer.status, weir.memory.used < 32 * 1024]).toEqual([undefined, true]);
     await pass(1);
-    expect([answer.status, memory.used]).toEqual([503, 0]);
+    expect([answer.status, weir.memory.used]).toEqual([503, 0]);
   });
 
   test('a waiting request is charged for its index, and keeps no more than it is charged for', async () => {
     const held = [];
-    const out = ([{ bytes }]) => void held.push({ charged: memory.used, kept: bytes.buffer.byteLength });
+    const out = ([{ bytes }]) => void held.push({ charged: weir.memory.used, kept: bytes.buffer.byteLength });
     const weir = await runTopology({}, { answers: { out } });
     await weir.post('logs', logs(Array(50_000).fill({})));
     const body = new Blob([encode('logs', logs([log('x'.repeat(3 * MIB))]))]).stream();
@@ -212,7 +211,7 @@ describe('uploads', () => {
     };
     weir.fetch('/v1/logs', { method: 'POST', body: new ReadableStream({ type: 'bytes', pull }), duplex: 'half' });
     await pass();
-    expect(offered).toBeLessThanOrEqual(memory.used);
+    expect(offered).toBeLessThanOrEqual(weir.memory.used);
     await pass(5000);
   });
 

@@ -1,8 +1,7 @@
-import { type AddressOf, addressReader } from '../adapters/cloudflare/address.ts';
-import { CALLER_BYTES, GRACE_MS, type Lease, memory, RECORD_BYTES, SOURCE_SHARE } from '../component/budget.ts';
-import type { Handler, SourceContext } from '../component/component.ts';
+import { CALLER_BYTES, GRACE_MS, type Lease, RECORD_BYTES, SOURCE_SHARE } from '../component/budget.ts';
 import type { Delivery } from '../component/delivery.ts';
 import { messageOf } from '../component/outcome.ts';
+import type { Handler, SourceContext } from '../component/source.ts';
 import { Withdrawal } from '../component/withdrawal.ts';
 import type { Decoded } from '../otlp/decoded.ts';
 import { stamp } from '../otlp/edit/stamp.ts';
@@ -38,7 +37,6 @@ function onAbort(signal: AbortSignal, listener: () => void): () => void {
 export class Endpoint<R extends Route> {
   private readonly routes: ReadonlyMap<string, R>;
   private readonly guard: Guard | undefined;
-  private readonly addressOf: AddressOf;
   private readonly responses: Responses;
   /** A client can go while the platform's limiter is being asked, and its unread body goes with it. */
   private readonly readsAhead: boolean;
@@ -50,7 +48,6 @@ export class Endpoint<R extends Route> {
   ) {
     this.routes = new Map(Object.entries(dialect.routes).map(([path, route]) => [spec.path + path, route]));
     this.guard = guard(spec, context, dialect);
-    this.addressOf = addressReader(context);
     this.responses = new Responses(spec.cors !== undefined);
     this.readsAhead = spec.on_disconnect === 'deliver' && bindingsOf(spec).length > 0;
   }
@@ -86,7 +83,7 @@ export class Endpoint<R extends Route> {
     // Also for an unknown path: only after a preflight that passes can the page read the 404.
     if (origin !== null && method === 'OPTIONS') return preflight(request, origin, methods);
 
-    const client = new Client(context.name, request, this.addressOf);
+    const client = new Client(context.name, request, context.client);
     const exchange = this.dialect.open(route, request);
     let reply: Reply;
     let extra: Record<string, string> | undefined;
@@ -127,6 +124,7 @@ export class Endpoint<R extends Route> {
     { signal, waitUntil }: Caller,
   ): Promise<Reply> {
     const { spec } = this;
+    const { memory } = this.context;
     exchange.expect?.();
     const lease = memory.take(CALLER_BYTES, client.received_at + spec.read_timeout, SOURCE_SHARE);
     if (!lease) throw overloaded();
@@ -153,7 +151,7 @@ export class Endpoint<R extends Route> {
     let body = await readBody(request, this.spec, lease);
     const encoding = declared ?? (isGzip(body) ? 'gzip' : undefined);
     const hold = (bytes: number): void => {
-      if (!memory.resize(lease, withCopy(bytes), SOURCE_SHARE)) throw overloaded();
+      if (!lease.owner.resize(lease, withCopy(bytes), SOURCE_SHARE)) throw overloaded();
     };
     if (encoding && body.length > 0) body = (await inflater())(body, encoding, this.spec.max_body_bytes);
     hold(body.length);

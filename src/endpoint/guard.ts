@@ -1,4 +1,4 @@
-import type { Context } from '../component/component.ts';
+import type { Context } from '../component/context.ts';
 import type { Client } from './client.ts';
 import { Refusal } from './dialect.ts';
 import { findKey, type KeyPlaces, offeredKeys } from './keys.ts';

@@ -1,4 +1,4 @@
-import type { PushSourceType } from '../component/component.ts';
+import type { PushSourceType } from '../component/source.ts';
 import type { Dialect, Route } from './dialect.ts';
 import { Endpoint } from './endpoint.ts';
 import { bindingsOf, type EndpointSpec, endpointSpec } from './spec.ts';
@@ -13,7 +13,7 @@ export function endpointSource<R extends Route>(dialect: Dialect<R>): PushSource
     listens: ({ path, delivery_timeout, keys }) => ({
       paths: Object.keys(dialect.routes).map((route) => path + route),
       timeoutMs: delivery_timeout,
-      open: keys === undefined,
+      keys,
     }),
     create: (spec, context) => new Endpoint(dialect, spec, context).handle,
   };

@@ -1,5 +1,6 @@
+import ipaddr from 'ipaddr.js';
 import type { RequestInfo } from '../cel/request.ts';
-import type { Context } from '../component/component.ts';
+import type { Context } from '../component/context.ts';
 import { messageOf } from '../component/outcome.ts';
 import type { LimitSpec } from './spec.ts';
 
@@ -18,10 +19,8 @@ const PLATFORM_PERIOD_MS = 10_000;
 
 /** One subscriber has a whole IPv6 /64, and could otherwise take a new address for every request. */
 function network(ip: string): string {
-  if (!ip.includes(':') || ip.includes('.')) return ip;
-  const [head, tail = []] = ip.split('::').map((half) => half.split(':').filter(Boolean));
-  const zeros = Array.from({ length: 8 - head.length - tail.length }, () => '0');
-  return [...head, ...zeros, ...tail].slice(0, 4).join(':');
+  const address = ip.includes(':') && ipaddr.isValid(ip) ? ipaddr.process(ip) : undefined;
+  return address instanceof ipaddr.IPv6 ? address.parts.slice(0, 4).join(':') : (address?.toString() ?? ip);
 }
 
 export function limiter(

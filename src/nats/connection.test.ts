@@ -19,7 +19,7 @@ it('leaves no timer behind when a socket breaks and cannot even be closed', asyn
     closed: new Promise(() => {}),
     close: () => Promise.reject(new Error('already broken')),
   };
-  const connection = await Connection.open({ url: new URL('nats://server.test') }, () => socket);
+  const connection = await Connection.open({ url: new URL('nats://server.test') }, { tcp: async () => socket });
   server.error(new Error('reset by peer'));
   await vi.advanceTimersByTimeAsync(4);
   expect(await connection.closed()).toBe('reset by peer');

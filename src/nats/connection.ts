@@ -1,10 +1,20 @@
 /** One connection to one NATS server. It never reconnects. This is the only file that imports nats.ws. */
 import * as nats from 'nats.ws';
-import type { Dial } from '../component/component.ts';
+import type { Dialer } from '../component/network.ts';
 import { messageOf } from '../component/outcome.ts';
 import type { Headers } from './format.ts';
-import type { Server } from './servers.ts';
 import { openWire, type Wire } from './wire.ts';
+
+export interface Login {
+  readonly token?: string;
+  readonly user?: string;
+  readonly password?: string;
+  readonly creds?: string;
+}
+
+export interface Server extends Login {
+  readonly url: URL;
+}
 
 export interface Message {
   readonly subject: string;
@@ -59,7 +69,7 @@ export class Connection {
   private readonly flushing = new Set<() => void>();
 
   /** Rejects with the reason when the server cannot be reached or does not let us in. */
-  static async open(server: Server, dial: Dial): Promise<Connection> {
+  static async open(server: Server, dial: Dialer): Promise<Connection> {
     const connection = new Connection();
     const options = {
       name: 'weir',
@@ -84,7 +94,7 @@ export class Connection {
     return connection;
   }
 
-  private bridge(url: URL, dial: Dial): Bridge {
+  private bridge(url: URL, dial: Dialer): Bridge {
     const bridge: Bridge = { send: (bytes) => this.wire?.send(bytes), close: () => this.wire?.close() };
     let told = false;
     this.wire = openWire(url, dial, {

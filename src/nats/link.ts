@@ -1,8 +1,8 @@
 /** Keeps one connection to any of a cluster's servers, from its creation until `close`. */
-import type { Context } from '../component/component.ts';
+import type { Context } from '../component/context.ts';
 import { messageOf } from '../component/outcome.ts';
-import { Connection } from './connection.ts';
-import { type Server, type ServerSpec, serversOf } from './servers.ts';
+import { Connection, type Server } from './connection.ts';
+import { type ServerSpec, serversOf } from './servers.ts';
 
 const AFTER_FAILURE_MS = 250;
 

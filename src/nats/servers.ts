@@ -1,18 +1,7 @@
 /** The spec fields that say where NATS is and how to log in, shared by the sink and the source. */
 import * as z from 'zod';
 import { invalid, urlOf } from '../component/fields.ts';
-import { checkCreds } from './connection.ts';
-
-interface Login {
-  readonly token?: string;
-  readonly user?: string;
-  readonly password?: string;
-  readonly creds?: string;
-}
-
-export interface Server extends Login {
-  readonly url: URL;
-}
+import { checkCreds, type Login, type Server } from './connection.ts';
 
 export interface ServerSpec extends Login {
   readonly url: readonly string[];

@@ -1,5 +1,5 @@
 /** A stream of bytes to one NATS server, over WebSocket or TCP. It knows no more of the protocol than TLS needs. */
-import type { Dial, Socket } from '../component/component.ts';
+import type { Dialer, Socket } from '../component/network.ts';
 import { messageOf } from '../component/outcome.ts';
 
 export interface Wire {
@@ -17,28 +17,21 @@ const DEFAULT_PORT = 4222;
 const MAX_GREETING_BYTES = 64 * 1024;
 const CLOSED_BY_SERVER = 'the server closed the connection';
 
-export const openWire = (url: URL, dial: Dial, events: WireEvents): Wire =>
-  url.protocol.startsWith('ws') ? overWebSocket(url, events) : new TcpWire(url, dial, events);
+export const openWire = (url: URL, dial: Dialer, events: WireEvents): Wire =>
+  url.protocol.startsWith('ws') ? overWebSocket(url, dial, events) : new TcpWire(url, dial, events);
 
-/** What the platform's `fetch` gives for an upgrade. */
-type Upgraded = Response & { readonly webSocket?: (WebSocket & { accept(): void }) | null };
-
-/** Through `fetch`, because a dial by `new WebSocket` that hangs cannot be given up. */
-function overWebSocket(url: URL, events: WireEvents): Wire {
+function overWebSocket(url: URL, dial: Dialer, events: WireEvents): Wire {
   const aborter = new AbortController();
-  let socket: Upgraded['webSocket'];
-  const upgraded = (response: Upgraded): void => {
-    socket = response.webSocket;
-    if (!socket) throw new Error(`the server answered the WebSocket upgrade with ${response.status}`);
-    socket.binaryType = 'arraybuffer';
+  let socket: WebSocket | undefined;
+  const opened = (open: WebSocket): void => {
+    socket = open;
     socket.addEventListener('message', ({ data }) => events.received(data));
     socket.addEventListener('close', ({ reason }) => events.closed(reason || CLOSED_BY_SERVER));
     socket.addEventListener('error', () => events.closed('the WebSocket failed'));
-    socket.accept();
   };
-  const address = (url.origin + url.pathname + url.search).replace('ws', 'http');
-  fetch(address, { headers: { upgrade: 'websocket' }, redirect: 'manual', signal: aborter.signal })
-    .then(upgraded)
+  dial
+    .webSocket(url, aborter.signal)
+    .then(opened)
     .catch((error: unknown) => events.closed(messageOf(error)));
   return { send: (bytes) => socket?.send(bytes), close: () => (socket ? socket.close() : aborter.abort()) };
 }
@@ -48,6 +41,7 @@ class TcpWire implements Wire {
   private writer: WritableStreamDefaultWriter<Uint8Array> | undefined;
   /** The platform reports a certificate that it does not trust as a plain close, or as an internal error. */
   private handshaking = false;
+  private closed = false;
   private readonly failed = (error: unknown): void =>
     this.events.closed(
       this.handshaking ? "the TLS handshake failed; check the server's certificate" : messageOf(error),
@@ -55,7 +49,7 @@ class TcpWire implements Wire {
 
   constructor(
     url: URL,
-    dial: Dial,
+    dial: Dialer,
     private readonly events: WireEvents,
   ) {
     this.read(url, dial).then(() => this.failed(CLOSED_BY_SERVER), this.failed);
@@ -66,6 +60,7 @@ class TcpWire implements Wire {
   }
 
   close(): void {
+    this.closed = true;
     this.socket?.close().catch(this.failed);
   }
 
@@ -77,9 +72,10 @@ class TcpWire implements Wire {
   }
 
   /** A NATS server greets in the clear, and TLS begins after that. Nothing is written until it has. */
-  private async read(url: URL, dial: Dial): Promise<void> {
+  private async read(url: URL, dial: Dialer): Promise<void> {
     const address = { hostname: url.hostname, port: Number(url.port || DEFAULT_PORT) };
-    let socket = this.hold(dial(address, { secureTransport: 'starttls', allowHalfOpen: false }));
+    let socket = this.hold(await dial.tcp(address));
+    if (this.closed) return this.close();
     const greeting = await readGreeting(socket);
     if (wantsTls(greeting, url.protocol === 'tls:')) {
       this.handshaking = true;

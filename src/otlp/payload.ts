@@ -111,6 +111,18 @@ export class Payload {
     });
   }
 
+  /** The records of each key, in their order. Keys come in the order of their first records. */
+  groupBy<Key>(keyOf: (cursor: Cursor) => Key): Map<Key, Payload> {
+    const lists = new Map<Key, number[]>();
+    for (const cursor = this.cursor(); cursor.next(); ) {
+      const key = keyOf(cursor);
+      const list = lists.get(key);
+      if (list) list.push(cursor.position);
+      else lists.set(key, [cursor.position]);
+    }
+    return new Map(Array.from(lists, ([key, list]) => [key, this.select(Uint32Array.from(list))]));
+  }
+
   /** The records from `start` up to, and not including, `end`. */
   slice(start: number, end = this.count): Payload {
     return this.pick(Uint32Array.from({ length: end - start }, (_, offset) => start + offset));

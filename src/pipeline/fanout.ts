@@ -1,9 +1,9 @@
 import type { Condition } from '../component/condition.ts';
 import type { Consumer, Delivery } from '../component/delivery.ts';
 import { countRecords, type Event } from '../component/event.ts';
-import { DELIVERED, type Outcome, ofBranches, ofParts } from '../component/outcome.ts';
+import { DELIVERED, failureOf, type Outcome, ofBranches, ofParts } from '../component/outcome.ts';
 import type { Node } from '../topology/topology.ts';
-import { failureOf, type Station } from './reporter.ts';
+import type { Reporter } from './reporter.ts';
 import { type Routed, Router } from './router.ts';
 import { Tally } from './tally.ts';
 
@@ -21,11 +21,11 @@ export function withOwn(own: Outcome, result: Settled): Settled {
 }
 
 /** The way out of a stage or a stream's entry: it routes, counts and taps the output, and calls the children. */
-export class Outlet {
+export class Fanout {
   private readonly router: Router | undefined;
 
   constructor(
-    private readonly station: Station,
+    private readonly reporter: Reporter,
     children: readonly Node[],
     conditions: ReadonlyMap<string, Condition>,
     private readonly consumers: readonly Consumer[],
@@ -34,27 +34,27 @@ export class Outlet {
   }
 
   /** `output` is what the node made of `input`, and `tally` what it said about the difference. */
-  pass(input: Event, output: Event, delivery: Delivery, tally = new Tally(delivery, this.station.meter)): Settled {
-    const { station } = this;
+  pass(input: Event, output: Event, delivery: Delivery, tally = new Tally(delivery, this.reporter)): Settled {
+    const { reporter } = this;
     let routed: Routed | undefined;
     try {
       routed = this.router?.route(output, delivery.request);
     } catch (error) {
-      return station.fail(input, failureOf(error), delivery);
+      return reporter.fail(input, failureOf(error), delivery);
     }
     const made = countRecords(output);
     const taken = routed ? countRecords(routed.taken) : made;
     const missing = countRecords(input) - tally.commit() - made;
-    if (missing > 0) station.meter.dropped('filtered', missing);
-    else if (missing < 0) station.meter.made(-missing);
-    if (taken < made) station.meter.dropped('unrouted', made - taken);
-    station.meter.passed(taken);
-    station.show(routed?.taken ?? output);
-    return withOwn(tally.outcome(station.say), this.send(output, routed, delivery));
+    if (missing > 0) reporter.meter.dropped('filtered', missing);
+    else if (missing < 0) reporter.meter.made(-missing);
+    if (taken < made) reporter.meter.dropped('unrouted', made - taken);
+    reporter.meter.passed(taken);
+    reporter.show(routed?.taken ?? output);
+    return withOwn(tally.outcome(), this.send(output, routed, delivery));
   }
 
   /** Passes on records that this node has counted before. */
-  again(output: Event, delivery: Delivery): Settled {
+  resend(output: Event, delivery: Delivery): Settled {
     return this.send(output, this.router?.route(output, delivery.request), delivery);
   }
 

@@ -1,19 +1,20 @@
-import type { SourceContext } from '../component/component.ts';
 import type { Consumer } from '../component/delivery.ts';
 import { countRecords, merge } from '../component/event.ts';
+import { REQUEST_DURATION } from '../component/histograms.ts';
 import { DELIVERED, type Outcome, ofBranches, ofParts } from '../component/outcome.ts';
+import type { SourceContext } from '../component/source.ts';
 import { all, withOwn } from './fanout.ts';
-import { type Counter, Histogram, LATENCY_BOUNDS } from './meters.ts';
-import type { Station } from './reporter.ts';
+import { type Counter, Histogram } from './meters.ts';
+import type { Reporter } from './reporter.ts';
 
 /** A source's side of the pipeline. Every stream is given the same immutable event, so the body is read once. */
-export function intake(station: Station, streams: readonly Consumer[]): SourceContext {
-  const { meter, node, site } = station;
+export function intake(reporter: Reporter, streams: readonly Consumer[]): SourceContext {
+  const { meter, node, services } = reporter;
   const source = node.name;
-  const latency = new Histogram(site.meters, 'weir_request_duration_seconds', { source }, LATENCY_BOUNDS);
+  const latency = new Histogram(services.meters, REQUEST_DURATION, { source });
   let last: Counter | undefined;
   return {
-    ...station.context,
+    ...reporter.context,
 
     deliver(decoded, delivery) {
       const event = merge(decoded.map(({ payload }) => payload));
@@ -31,18 +32,18 @@ export function intake(station: Station, streams: readonly Consumer[]): SourceCo
         return ofParts(own, {
           kind: 'delivered',
           leftOut: count,
-          warnings: [station.say('no active stream reads it')],
+          warnings: [reporter.say('no active stream reads it')],
         });
       }
       meter.passed(count);
-      station.show(event);
+      reporter.show(event);
       const results = streams.map((stream) => stream(event, delivery));
       return withOwn(own, all(results, ofBranches));
     },
 
     answered(key, signal, status, elapsedMs) {
       if (last?.labels.status !== status || last.labels.signal !== signal || last.labels.key !== key) {
-        last = site.meters.counter('weir_requests_total', { source, key, signal, status });
+        last = services.meters.counter('weir_requests_total', { source, key, signal, status });
       }
       last.value++;
       latency.observe(elapsedMs / 1000);

@@ -1,6 +1,7 @@
 /** What one isolate has counted since it last reported. The Worker and the objects in it count into the same meters. */
 
 import type { Event } from '../component/event.ts';
+import type { HistogramFamily } from '../component/histograms.ts';
 import { encodeJson } from '../otlp/json/encode.ts';
 import type { Payload } from '../otlp/payload.ts';
 import type { Signal } from '../otlp/schema.ts';
@@ -49,9 +50,6 @@ export function maskedJson(payload: Payload, mask: (text: string) => string): st
   return JSON.stringify(JSON.parse(json, (_key, value) => (typeof value === 'string' ? mask(value) : value)));
 }
 
-export const LATENCY_BOUNDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
-export const BATCH_BOUNDS = [1, 10, 50, 100, 500, 1000, 5000, 10_000, 50_000];
-
 /** Per node and report. */
 const MAX_ERRORS = 5;
 const MAX_SAMPLES = 20;
@@ -61,13 +59,10 @@ const MAX_SAMPLE_BYTES = 16 * 1024;
 export class Histogram {
   private readonly buckets: Counter[];
   private readonly sum: Counter;
+  private readonly bounds: readonly number[];
 
-  constructor(
-    meters: Meters,
-    name: string,
-    labels: Labels,
-    private readonly bounds: readonly number[],
-  ) {
+  constructor(meters: Meters, { name, bounds }: HistogramFamily, labels: Labels) {
+    this.bounds = bounds;
     this.buckets = [...bounds, '+Inf'].map((bound) =>
       meters.counter(`${name}_bucket`, { ...labels, le: String(bound) }),
     );

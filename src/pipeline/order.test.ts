@@ -4,7 +4,8 @@ import { decode, flatten, payloadOf } from '../../test/support/oracle.ts';
 import { runTopology } from '../../test/support/pipeline.ts';
 import { log, logs } from '../../test/support/telemetry.ts';
 import { reject, retry } from '../component/outcome.ts';
-import { partition } from './partition.ts';
+import { orderedPlacement } from './ordering.ts';
+import { partition } from './placement.ts';
 
 useFakeClock();
 
@@ -119,7 +120,11 @@ test("a key of the user's shares one request's records among partitions, and req
 
 test('the default key is the instance, the host, the session, and last the address; its partition never changes', () => {
   const numberOf = (resource, ip = '') =>
-    [...partition([payloadOf('logs', logs([log('')], resource))], { partitions: 1024 }, { ip }).keys()][0];
+    [
+      ...partition([payloadOf('logs', logs([log('')], resource))], orderedPlacement({ partitions: 1024 }), {
+        ip,
+      }).keys(),
+    ][0];
   const all = { 'service.instance.id': 'a', 'host.name': 'b', 'session.id': 'c' };
   const [a, b, c] = [...'abc'].map((ip) => numberOf({}, ip));
   expect([a, b, c]).toEqual([288, 745, 606]);

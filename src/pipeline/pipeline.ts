@@ -1,93 +1,101 @@
-/** Builds the running tree of a topology at one site. A node is built when something at that site first leads to it. */
-
-import type {
-  Call,
-  Gatherer,
-  GatherStageType,
-  RecordStageType,
-  Sink,
-  SourceContext,
-  Stage,
-} from '../component/component.ts';
+/**
+ * Builds the running tree of one version of a topology, in the Worker or in one object. A node is built when something
+ * there first leads to it.
+ */
 import type { Consumer } from '../component/delivery.ts';
-import { countRecords, type Event, mapPayloads, merge } from '../component/event.ts';
-import { Lane } from '../component/order.ts';
-import { type Failure, messageOf, ofParts, retry } from '../component/outcome.ts';
-import type { Payload, Positions } from '../otlp/payload.ts';
-import type { Labelled, Node, Order, SinkNode, Source, StageNode, Stream, Topology } from '../topology/topology.ts';
-import { all, Outlet, type Settled } from './fanout.ts';
+import { countRecords, type Event, mapPayloads } from '../component/event.ts';
+import { failureOf } from '../component/outcome.ts';
+import type { NodeState, Resident } from '../component/resident.ts';
+import type { SourceContext } from '../component/source.ts';
+import type { ResidentStageType, Stage } from '../component/stage.ts';
+import {
+  everyNode,
+  type Labelled,
+  type Node,
+  type Order,
+  type SinkNode,
+  type Source,
+  type StageNode,
+  type Stream,
+  type Topology,
+} from '../topology/topology.ts';
+import { Fanout } from './fanout.ts';
 import { intake } from './intake.ts';
-import { BATCH_BOUNDS, Histogram } from './meters.ts';
-import { partition } from './partition.ts';
-import { failureOf, Station } from './reporter.ts';
+import { orderedEntry, orderedPlacement } from './ordering.ts';
+import { place } from './placement.ts';
+import { pulling } from './pulling.ts';
+import { Reporter } from './reporter.ts';
 import { bestEffort, sending } from './sending.ts';
-import type { Placement, Site } from './services.ts';
+import type { Services } from './services.ts';
+import { perRecord, residing, staged } from './stages.ts';
 import { Tally } from './tally.ts';
 
 export class Pipeline {
   private readonly entries = new Map<Stream, Consumer>();
-  private readonly arrivals = new Map<string, Consumer>();
-  private readonly gatherers: Gatherer[] = [];
-  private readonly sinks: Sink[] = [];
+  private readonly residents = new Map<string, Resident>();
   private readonly background = new Set<Promise<unknown>>();
 
   constructor(
     readonly topology: Topology,
-    private readonly site: Site,
+    private readonly services: Services,
   ) {}
 
   /** What a source is given. It feeds every active stream that names the source. */
   source(source: Source): SourceContext {
     const streams = this.topology.streams.filter((stream) => stream.active && stream.sources.includes(source.name));
     return intake(
-      this.station(source),
+      this.reporter(source),
       streams.map((stream) => this.entry(stream)),
     );
   }
 
-  /** Where a hop to this node ends. A stream's id stands for one of its partitions. */
-  arrival(id: string): Consumer {
-    let consumer = this.arrivals.get(id);
-    if (consumer) return consumer;
-    for (const stream of this.topology.streams) {
-      const node = stream.nodes.find((candidate) => candidate.id === id);
-      if (node) consumer = node.role === 'sink' ? this.sinkHere(node, stream) : this.gatherHere(node, stream);
-      else if (stream.id === id) {
-        const outlet = this.outlet(stream, stream);
-        consumer = (event, delivery) => outlet.pass(event, event, delivery);
-      }
+  /** The node's instance in this place, which is where a hop or a wake ends. Throws for an unknown id. */
+  resident(id: string): Resident {
+    let resident = this.residents.get(id);
+    if (!resident) {
+      resident = this.build(id);
+      this.residents.set(id, resident);
     }
-    if (!consumer) throw new Error(`the topology has no node ${id}`);
-    this.arrivals.set(id, consumer);
-    return consumer;
+    return resident;
   }
 
-  /** Sends every open batch now. */
+  /** Sends whatever is held, now. */
   flush(): void {
-    for (const gatherer of this.gatherers) gatherer.flush();
+    for (const resident of this.residents.values()) resident.flush?.();
   }
 
-  /** Whether any send that nobody waits for is under way. */
+  /** Notes work that no caller waits for. It must not reject. */
+  track(work: Promise<unknown>): void {
+    this.background.add(work);
+    work.then(() => this.background.delete(work));
+  }
+
+  /** Whether any work that no caller waits for is under way. */
   get busy(): boolean {
     return this.background.size > 0;
   }
 
-  /** Resolves when the sends that nobody waits for have ended. */
+  /** Resolves when the work that no caller waits for has ended. */
   async idle(): Promise<void> {
-    await Promise.all(this.background);
+    while (this.busy) await Promise.all(this.background);
   }
 
   close(): void {
-    for (const sink of this.sinks) sink.close?.();
+    for (const resident of this.residents.values()) resident.close?.();
   }
 
-  private station(node: Labelled): Station {
-    return new Station(node, this.topology, this.site);
+  private reporter(node: Labelled): Reporter {
+    return new Reporter(node, this.topology, this.services);
   }
 
-  private outlet(parent: Stream | StageNode, stream: Stream): Outlet {
+  private stateOf(node: Labelled): NodeState {
+    if (!this.services.stateOf) throw new Error(`${node.id} can run only in an object`);
+    return this.services.stateOf(node);
+  }
+
+  private fanout(parent: Stream | StageNode, stream: Stream): Fanout {
     const consumers = parent.children.map((child) => this.node(child, stream));
-    return new Outlet(this.station(parent), parent.children, stream.conditions, consumers);
+    return new Fanout(this.reporter(parent), parent.children, stream.conditions, consumers);
   }
 
   private entry(stream: Stream): Consumer {
@@ -97,135 +105,62 @@ export class Pipeline {
     const admit: Stage = filter
       ? (event, { request }) => mapPayloads(event, (payload) => payload.select(filter.match(payload, request)))
       : (event) => event;
-    entry = order ? this.partitioned(stream, order, admit) : this.staged(stream, stream, admit, false);
+    entry = order
+      ? this.ordered(stream, order, admit)
+      : staged(this.reporter(stream), admit, this.fanout(stream, stream), false);
     this.entries.set(stream, entry);
     return entry;
   }
 
-  private partitioned(stream: Stream, order: Order, admit: Stage): Consumer {
-    const station = this.station(stream);
-    const hops: Consumer[] = [];
+  /** The filter runs before the hop, so that what it removes does not travel. */
+  private ordered(stream: Stream, order: Order, admit: Stage): Consumer {
+    const reporter = this.reporter(stream);
+    const placed = place(reporter, orderedPlacement(order), () => this.resident(stream.id).consume, false);
     return (event, delivery) => {
+      let admitted: Event;
       try {
-        const admitted = admit(event, new Tally(delivery, station.meter)) as Event;
-        const parts = [...partition(admitted, order, delivery.request)];
-        station.meter.dropped('filtered', countRecords(event) - countRecords(admitted));
-        const results = parts.map(([number, part]) => {
-          hops[number] ??= this.hop(stream, { name: `order ${stream.id} ${number}`, shards: 1 });
-          return hops[number](part, delivery);
-        });
-        return all(results, ofParts);
+        admitted = admit(event, new Tally(delivery, reporter)) as Event;
       } catch (error) {
-        return station.fail(event, failureOf(error), delivery);
+        return reporter.fail(event, failureOf(error), delivery);
       }
+      reporter.meter.dropped('filtered', countRecords(event) - countRecords(admitted));
+      return placed(admitted, delivery);
     };
   }
 
+  /** The way into a node from its parent. */
   private node(node: Node, stream: Stream): Consumer {
-    if (node.role === 'sink') return this.sink(node, stream);
+    const reporter = this.reporter(node);
+    const ordered = stream.order !== undefined;
+    const here = (): Consumer => this.resident(node.id).consume;
+    if (node.role === 'sink') {
+      const placement = node.type.placement?.(node.spec);
+      const send = placement ? place(reporter, placement, here, ordered) : here();
+      return node.required ? send : bestEffort(reporter, node, send, (work) => this.track(work));
+    }
     const { type, spec } = node;
-    if (type.kind === 'gather') return this.gather(node, type);
-    const stage = type.kind === 'record' ? this.perRecord(node, type) : type.create(spec, this.station(node).context);
+    if (type.kind === 'resident')
+      return place(reporter, type.placement(spec), here, ordered && type.acknowledges === 'delivery');
+    const stage = type.kind === 'record' ? perRecord(reporter, node, type) : type.create(spec, reporter.context);
     const waits = type.kind === 'event' || type.waits === true;
-    return this.staged(node, stream, stage, stream.order !== undefined && waits);
+    return staged(reporter, stage, this.fanout(node, stream), ordered && waits);
   }
 
-  private perRecord(node: StageNode, type: RecordStageType): Stage {
-    const { when } = node;
-    const apply = type.create(node.spec, { ...this.station(node).context, when });
-    const change = (payload: Payload, call: Call): Payload | Promise<Payload> => {
-      const matched = when ? when.match(payload, call.request) : everyPosition(payload);
-      return matched.length > 0 ? apply(payload, matched, call) : payload;
-    };
-    if (!type.waits) return (event, call) => mapPayloads(event, (payload) => change(payload, call) as Payload);
-    return async (event, call) => merge(await Promise.all(event.map(async (payload) => change(payload, call))));
+  private build(id: string): Resident {
+    const node = everyNode(this.topology).find((candidate) => candidate.id === id);
+    if (!node) throw new Error(`the topology has no node ${id}`);
+    if (node.role === 'source') return pulling(node, this.source(node), this.stateOf(node), this);
+    const stream = this.topology.streams.find(({ name }) => name === node.streamName) as Stream;
+    if (node.role === 'sink') return this.sink(node, stream);
+    const fanout = this.fanout(node, stream);
+    if (node.role === 'stage')
+      return residing(this.reporter(node), node, node.type as ResidentStageType, this.stateOf(node), fanout);
+    return orderedEntry(this.stateOf(node), (event, delivery) => fanout.pass(event, event, delivery), this);
   }
 
-  /** With `resequence`, events leave in the order in which they came, however long the stage takes over each. */
-  private staged(node: Stream | StageNode, stream: Stream, stage: Stage, resequence: boolean): Consumer {
-    const station = this.station(node);
-    const outlet = this.outlet(node, stream);
-    const lane = resequence ? new Lane() : undefined;
-    return (event, delivery) => {
-      const tally = new Tally(delivery, station.meter);
-      const finish = (result: Event | Failure): Settled =>
-        'kind' in result ? station.fail(event, result, delivery) : outlet.pass(event, result, delivery, tally);
-      let result: ReturnType<Stage>;
-      try {
-        result = stage(event, tally);
-      } catch (error) {
-        result = failureOf(error);
-      }
-      if (!lane && !(result instanceof Promise)) return finish(result);
-      const settled = Promise.resolve(result).catch(failureOf);
-      return (lane ? lane.run(() => settled) : settled).then(finish);
-    };
+  private sink(node: SinkNode, stream: Stream): Resident {
+    const reporter = this.reporter(node);
+    const sink = node.type.create(node.spec, reporter.context);
+    return { consume: sending(reporter, node, sink, stream.order !== undefined), close: () => sink.close?.() };
   }
-
-  private gather(node: StageNode, type: GatherStageType): Consumer {
-    const station = this.station(node);
-    const next = this.site.inObject
-      ? this.arrival(node.id)
-      : this.hop(node, { name: `batch ${node.id}`, ...type.placement(node.spec) });
-    return (event, delivery) => {
-      let key: string;
-      try {
-        key = type.key(node.spec, delivery);
-      } catch (error) {
-        return station.fail(event, failureOf(error), delivery);
-      }
-      const { deadline, signal, waitUntil, committed, turn, accepted } = delivery;
-      return next(event, { deadline, signal, waitUntil, committed, turn, accepted, key });
-    };
-  }
-
-  private gatherHere(node: StageNode, stream: Stream): Consumer {
-    const station = this.station(node);
-    const outlet = this.outlet(node, stream);
-    const sizes = new Histogram(this.site.meters, 'weir_batch_records', station.meter.labels, BATCH_BOUNDS);
-    const gatherer = (node.type as GatherStageType).create(node.spec, {
-      ...station.context,
-      next: (event, delivery) => {
-        sizes.observe(countRecords(event));
-        return outlet.pass(event, event, delivery);
-      },
-      again: (event, delivery) => outlet.again(event, delivery),
-      fail: (event, failure, delivery) => station.fail(event, failure, delivery),
-      draining: this.site.draining,
-    });
-    this.gatherers.push(gatherer);
-    return gatherer.consume;
-  }
-
-  private sink(node: SinkNode, stream: Stream): Consumer {
-    const send =
-      node.type.connects && !this.site.inObject
-        ? this.hop(node, { name: `sink ${node.id}`, shards: 'auto' })
-        : this.sinkHere(node, stream);
-    if (node.required) return send;
-    return bestEffort(this.station(node), node, send, (work) => {
-      this.background.add(work);
-      work.then(() => this.background.delete(work));
-    });
-  }
-
-  private sinkHere(node: SinkNode, stream: Stream): Consumer {
-    const station = this.station(node);
-    const sink = node.type.create(node.spec, station.context);
-    this.sinks.push(sink);
-    return sending(station, node, sink, stream.order !== undefined);
-  }
-
-  private hop(node: Labelled, placement: Omit<Placement, 'node'>): Consumer {
-    const station = this.station(node);
-    return this.site.hop({ node: node.id, ...placement }, (error, event, delivery) =>
-      station.fail(event, retry('it is overloaded or cannot be reached', { detail: messageOf(error) }), delivery),
-    );
-  }
-}
-
-function everyPosition({ count }: Payload): Positions {
-  const positions = new Uint32Array(count);
-  for (let i = 0; i < count; i++) positions[i] = i;
-  return positions;
 }

@@ -1,32 +1,29 @@
-import { ExpressionError } from '../cel/index.ts';
-import type { Context } from '../component/component.ts';
+import type { Context } from '../component/context.ts';
 import type { Delivery } from '../component/delivery.ts';
 import { countRecords, type Event } from '../component/event.ts';
-import { type Failure, messageOf, reject, retry } from '../component/outcome.ts';
-import { Malformed, TooLarge } from '../otlp/limits.ts';
+import type { Failure } from '../component/outcome.ts';
 import { type Labelled, type Topology, titleOf } from '../topology/topology.ts';
 import { printable, shorten } from '../util/text.ts';
 import type { Meter } from './meters.ts';
-import type { Site } from './services.ts';
+import type { Services } from './services.ts';
 
 const MAX_MESSAGE = 600;
 
 /** What the builder wraps around every node: its counters, its tap, and its name on everything that it says. */
-export class Station {
+export class Reporter {
   readonly meter: Meter;
   readonly context: Context;
 
   constructor(
     readonly node: Labelled,
     private readonly topology: Topology,
-    readonly site: Site,
+    readonly services: Services,
   ) {
-    this.meter = site.meters.of(node);
+    this.meter = services.meters.of(node);
     this.context = {
+      ...services.facilities,
       name: node.name,
-      env: site.env,
-      dial: site.dial,
-      print: (line) => site.print(printable(topology.mask(line))),
+      print: (line) => services.print(printable(topology.mask(line))),
       complain: (detail) => this.complain(detail),
     };
   }
@@ -36,13 +33,13 @@ export class Station {
 
   complain(detail: string): void {
     if (this.meter.error(shorten(this.topology.mask(detail), MAX_MESSAGE)))
-      this.site.complain(printable(this.say(detail)));
+      this.services.complain(printable(this.say(detail)));
   }
 
   /** Shows the tap the records that leave the node. */
   show(event: Event): void {
     this.meter.tap(event, this.topology.mask);
-    this.site.observe?.(this.node, event);
+    this.services.observe?.(this.node, event);
   }
 
   /** Counts the event as failed here, and gives the failure as the caller may see it. */
@@ -50,14 +47,7 @@ export class Station {
     const { kind, message, detail, afterMs } = failure;
     this.meter.failed(countRecords(event));
     this.complain(detail ? `${message}: ${detail}` : message);
-    if (kind === 'retry') delivery.turn?.fail();
+    if (kind === 'retry') delivery.position?.fail();
     return afterMs === undefined ? { kind, message: this.say(message) } : { kind, message: this.say(message), afterMs };
   }
-}
-
-/** The data's fault rejects. Anything else is Weir's or a component's, and must not make a client drop its data. */
-export function failureOf(error: unknown): Failure {
-  if (error instanceof ExpressionError || error instanceof TooLarge || error instanceof Malformed)
-    return reject(error.message);
-  return retry('it failed unexpectedly', { detail: messageOf(error) });
 }

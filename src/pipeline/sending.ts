@@ -1,20 +1,29 @@
 /** What every sink gets from the builder: counting, `retry`, its place in an ordered partition, and best effort. */
 
-import { Budget, bestEffortMemory, GRACE_MS, memory } from '../component/budget.ts';
-import type { Sink } from '../component/component.ts';
+import { Budget, GRACE_MS, MIB } from '../component/budget.ts';
 import type { Consumer, Delivery } from '../component/delivery.ts';
 import { countRecords, type Event, sizeOf } from '../component/event.ts';
-import { Lane } from '../component/order.ts';
-import { BEHIND_A_FAILURE, DELIVERED, type Failure, type Outcome, ofParts, TIMED_OUT } from '../component/outcome.ts';
+import {
+  BEHIND_A_FAILURE,
+  DELIVERED,
+  type Failure,
+  failureOf,
+  type Outcome,
+  ofParts,
+  TIMED_OUT,
+} from '../component/outcome.ts';
+import type { Sink } from '../component/sink.ts';
 import { Payload } from '../otlp/payload.ts';
 import type { SinkNode } from '../topology/topology.ts';
+import { Queue } from '../util/queue.ts';
 import { wait } from '../util/wait.ts';
-import { failureOf, type Station } from './reporter.ts';
+import type { Reporter } from './reporter.ts';
 import { Tally } from './tally.ts';
 
 const MAX_BACKOFF_MS = 5000;
 
-export function sending(station: Station, node: SinkNode, sink: Sink, ordered: boolean): Consumer {
+export function sending(reporter: Reporter, node: SinkNode, sink: Sink, ordered: boolean): Consumer {
+  const { clock } = reporter.context;
   const stands = (failure: Failure | undefined): boolean => !failure || failure.remaining !== undefined;
   const receipt = (payload: Payload): string => `${node.id} ${payload.signal}`;
 
@@ -27,21 +36,21 @@ export function sending(station: Station, node: SinkNode, sink: Sink, ordered: b
   }
 
   async function send(event: Event, delivery: Delivery): Promise<Outcome> {
-    const { accepted } = delivery;
-    const tally = new Tally(delivery, station.meter);
-    let pending = accepted ? event.filter((payload) => !accepted.has(receipt(payload))) : event;
-    const earlier = accepted && event.flatMap((payload) => accepted.get(receipt(payload)) ?? []);
+    const { receipts } = delivery;
+    const tally = new Tally(delivery, reporter);
+    let pending = receipts ? event.filter((payload) => !receipts.has(receipt(payload))) : event;
+    const earlier = receipts && event.flatMap((payload) => receipts.get(receipt(payload)) ?? []);
     for (let attempt = 1; pending.length > 0; attempt++) {
       const failure = await tally.attempt(() => once(pending, tally), stands);
       const remaining = failure ? (failure.remaining ?? pending) : [];
       const whole = pending.filter((payload) => !remaining.some(({ signal }) => signal === payload.signal));
-      station.meter.passed(countRecords(pending) - countRecords(remaining) - tally.commit());
-      station.show(whole);
-      if (accepted) for (const payload of whole) accepted.set(receipt(payload), tally.outcome(station.say).warnings);
+      reporter.meter.passed(countRecords(pending) - countRecords(remaining) - tally.commit());
+      reporter.show(whole);
+      if (receipts) for (const payload of whole) receipts.set(receipt(payload), tally.outcome().warnings);
       pending = remaining;
-      if (failure && !(await mayRetry(failure, attempt, delivery))) return station.fail(pending, failure, delivery);
+      if (failure && !(await mayRetry(failure, attempt, delivery))) return reporter.fail(pending, failure, delivery);
     }
-    const outcome = tally.outcome(station.say);
+    const outcome = tally.outcome();
     return earlier?.length ? ofParts(outcome, { ...DELIVERED, warnings: [...new Set(earlier)] }) : outcome;
   }
 
@@ -49,51 +58,54 @@ export function sending(station: Station, node: SinkNode, sink: Sink, ordered: b
     if (kind !== 'retry' || attempt >= node.retry.max_attempts) return false;
     const backoff = Math.min(node.retry.backoff * 2 ** (attempt - 1), Math.max(MAX_BACKOFF_MS, node.retry.backoff));
     const pause = Math.max(afterMs, backoff * (1 + Math.random() / 4));
-    if (Date.now() + pause >= delivery.deadline) return false;
-    station.meter.noted('retried', 1);
-    return wait(pause, delivery.signal);
+    if (clock.now() + pause >= delivery.deadline) return false;
+    reporter.meter.noted('retried', 1);
+    return wait(pause, delivery.signal, clock);
   }
 
   if (!ordered) return send;
-  const lane = new Lane();
+  const queue = new Queue();
   return (event, delivery) =>
-    lane.run(() => {
-      if (delivery.turn?.cancelled) return station.fail(event, BEHIND_A_FAILURE, delivery);
-      return Date.now() < delivery.deadline ? send(event, delivery) : station.fail(event, TIMED_OUT, delivery);
+    queue.run(() => {
+      if (delivery.position?.cancelled) return reporter.fail(event, BEHIND_A_FAILURE, delivery);
+      return clock.now() < delivery.deadline ? send(event, delivery) : reporter.fail(event, TIMED_OUT, delivery);
     });
 }
 
 /** Each pending send also costs a connection or a place in a queue, however small its event is. */
 const MAX_PENDING_SENDS = 1000;
 
+/** What all sinks with `required: false` hold together. It leaves room for a 20 MiB request. */
+const BEST_EFFORT_BYTES = 20 * MIB;
+
 /** Starts the send and answers at once. `track` is told of each send, so that a shutdown can wait for it. */
 export function bestEffort(
-  station: Station,
+  reporter: Reporter,
   node: SinkNode,
   send: Consumer,
   track: (work: Promise<unknown>) => void,
 ): Consumer {
-  const budget = new Budget(node.maxPendingBytes);
-  return (event, { deadline, request, committed, waitUntil, accepted }) => {
-    if (accepted?.has(node.id)) return DELIVERED;
-    accepted?.set(node.id, []);
+  const { memory, clock } = reporter.context;
+  const pool = memory.part('best effort', BEST_EFFORT_BYTES);
+  const budget = new Budget(node.maxPendingBytes, clock);
+  return (event, { deadline, request, irrevocable, waitUntil, receipts }) => {
+    if (receipts?.has(node.id)) return DELIVERED;
+    receipts?.set(node.id, []);
     const bytes = sizeOf(event);
     const own = budget.take(Math.max(bytes, node.maxPendingBytes / MAX_PENDING_SENDS), deadline + GRACE_MS);
-    const pooled = own && bestEffortMemory.take(bytes, deadline + GRACE_MS);
-    const shared = pooled && memory.take(bytes, deadline + GRACE_MS);
+    const pooled = own && pool.take(bytes, deadline + GRACE_MS);
     const release = (): void => {
       if (own) budget.release(own);
-      if (pooled) bestEffortMemory.release(pooled);
-      if (shared) memory.release(shared);
+      if (pooled) pool.release(pooled);
     };
-    if (!shared) {
+    if (!pooled) {
       release();
-      station.meter.dropped('overflow', countRecords(event));
+      reporter.meter.dropped('overflow', countRecords(event));
       return DELIVERED;
     }
     // A selection would keep alive the whole body that it was selected from.
     const compact = event.map(({ signal, bytes, count }) => Payload.trusted(signal, bytes, count));
-    const work = Promise.resolve(send(compact, { deadline, request, committed, waitUntil })).then(release);
+    const work = Promise.resolve(send(compact, { deadline, request, irrevocable, waitUntil })).then(release);
     waitUntil?.(work);
     track(work);
     return DELIVERED;

@@ -1,45 +1,39 @@
-import type { Dial } from '../component/component.ts';
+/** What the builder needs from whoever runs it. */
+import type { Facilities } from '../component/context.ts';
 import type { Delivery } from '../component/delivery.ts';
 import type { Event } from '../component/event.ts';
 import type { Outcome } from '../component/outcome.ts';
+import type { Linger, NodeState } from '../component/resident.ts';
 import type { Labelled } from '../topology/topology.ts';
 import type { Meters } from './meters.ts';
 
-/** Which objects a node runs in. */
-export interface Placement {
-  /** The node whose subtree runs there. */
+/** Where a hop goes. */
+export interface Target {
+  /** The id of the resident node. */
   readonly node: string;
-  /** Names the object, or the family of shards. It does not change with the topology's version. */
+  /** Names the shards. It does not change with the topology's version. */
   readonly name: string;
   readonly shards: number | 'auto';
-  /** Missing where every event must leave at once. */
+  /** An event that may have arrived must not be sent again. */
+  readonly ordered?: boolean;
   readonly linger?: Linger;
 }
 
-/** Events may wait this long in their isolate for others to make the trip with, or until they hold this much. */
-export interface Linger {
-  readonly ms: number;
-  readonly records: number;
-  readonly bytes: number;
-}
-
 /**
- * The one hop: runs the subtree at a node, of this topology version, in another object. Batching, ordered partitions
- * and connections all use it.
+ * Gives an event to a resident node, of this version of the topology, in another object. Everything in the delivery
+ * travels along but `waitUntil` and `position`, and the receipts come back.
  */
 export type Hop = (event: Event, delivery: Delivery) => Promise<Outcome>;
 
 /** Gives the outcome of an event whose object could not be reached, or had no room. It does no I/O. */
 export type Unreachable = (error: unknown, event: Event, delivery: Delivery) => Outcome;
 
-/** Where a pipeline runs, and what it may use there. */
-export interface Site {
-  /** In an object a `batch` or a connection stays where it is. In the stateless Worker it makes the hop. */
-  readonly inObject: boolean;
-  readonly env: Readonly<Record<string, unknown>>;
+export interface Services {
+  readonly facilities: Facilities;
   readonly meters: Meters;
-  readonly dial: Dial;
-  hop(placement: Placement, unreachable: Unreachable): Hop;
+  /** Missing outside an object. */
+  readonly stateOf?: (node: Labelled) => NodeState;
+  hop(target: Target, unreachable: Unreachable): Hop;
   print(line: string): void;
   complain(line: string): void;
   /** True once the process is shutting down. */

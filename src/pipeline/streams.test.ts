@@ -3,7 +3,6 @@ import { pass, useFakeClock, watch } from '../../test/support/fake-clock.ts';
 import { encode } from '../../test/support/oracle.ts';
 import { runTopology } from '../../test/support/pipeline.ts';
 import { gauge, log, logs, metrics, span, traces } from '../../test/support/telemetry.ts';
-import { memory } from '../component/budget.ts';
 import { reject, retry } from '../component/outcome.ts';
 
 useFakeClock();
@@ -181,14 +180,14 @@ describe('required: false', () => {
   });
 
   test('nobody waits for it, it holds no more than max_pending_bytes, and it gives that back', async () => {
-    const before = memory.used;
     const weir = await withExtra(() => new Promise((resolve) => setTimeout(resolve, 5000)), {
       max_pending_bytes: '2.5kb',
     });
+    const before = weir.memory.used;
     for (let i = 0; i < 5; i++) expect((await weir.post('logs', logs([log('x'.repeat(1000))]))).status).toBe(200);
     await pass(5000);
     expect(weir.counts('main/extra')).toMatchObject({ in: 5, out: 2, dropped: { overflow: 3 } });
-    expect(memory.used).toBe(before);
+    expect(weir.memory.used).toBe(before);
   });
 
   test('however much it may hold, a stalled one leaves the sources their memory', async () => {

@@ -1,10 +1,10 @@
 import type { RequestInfo } from '../cel/request.ts';
-import type { Call } from '../component/component.ts';
+import type { Call } from '../component/context.ts';
 import type { Delivery } from '../component/delivery.ts';
 import { DELIVERED, type Delivered } from '../component/outcome.ts';
-import type { WithdrawalSignal } from '../component/withdrawal.ts';
 import { keepShapes } from '../otlp/shapes.ts';
-import type { Meter } from './meters.ts';
+import type { CancelSignal } from '../util/wait.ts';
+import type { Reporter } from './reporter.ts';
 
 const MAX_WARNINGS = 8;
 
@@ -17,14 +17,14 @@ export class Tally implements Call {
 
   constructor(
     private readonly delivery: Delivery,
-    private readonly meter: Meter,
+    private readonly reporter: Reporter,
   ) {}
 
   get request(): RequestInfo | undefined {
     return this.delivery.request;
   }
 
-  get signal(): WithdrawalSignal | undefined {
+  get signal(): CancelSignal | undefined {
     return this.delivery.signal;
   }
 
@@ -34,7 +34,8 @@ export class Tally implements Call {
   }
 
   timeLeft(limitMs: number): number {
-    return this.delivery.committed ? limitMs : Math.max(0, Math.min(limitMs, this.delivery.deadline - Date.now()));
+    const { irrevocable, deadline } = this.delivery;
+    return irrevocable ? limitMs : Math.max(0, Math.min(limitMs, deadline - this.reporter.context.clock.now()));
   }
 
   drop(reason: string, count: number): void {
@@ -51,7 +52,7 @@ export class Tally implements Call {
   }
 
   note(name: string, count: number): void {
-    if (count > 0) this.meter.noted(name, count);
+    if (count > 0) this.reporter.meter.noted(name, count);
   }
 
   warn(text: string): void {
@@ -64,7 +65,7 @@ export class Tally implements Call {
     if (!this.drops) return 0;
     let total = 0;
     for (const [reason, count] of this.drops) {
-      this.meter.dropped(reason, count);
+      this.reporter.meter.dropped(reason, count);
       total += count;
     }
     this.drops = undefined;
@@ -80,8 +81,8 @@ export class Tally implements Call {
     return result;
   }
 
-  /** `say` puts the node's name in front of a warning. */
-  outcome(say: (text: string) => string): Delivered {
+  outcome(): Delivered {
+    const { say } = this.reporter;
     return this.warnings ? { kind: 'delivered', leftOut: this.leftOut, warnings: this.warnings.map(say) } : DELIVERED;
   }
 }

@@ -2,14 +2,32 @@
  * What it takes to load and run a topology: YAML, zod, CEL and the builder. Evaluating it is half of a cold start, so
  * an isolate imports it while it waits for the control plane, and the control plane's own isolate never does.
  */
-
-import { definition, type TopologyFile } from '../adapters/cloudflare/definition.ts';
-import type { WeirEnv } from '../adapters/cloudflare/workers.ts';
+import type { Components } from '../component/registry.ts';
+import type { Meters } from '../pipeline/meters.ts';
+import { Pipeline } from '../pipeline/pipeline.ts';
+import type { Services } from '../pipeline/services.ts';
+import type { TopologyFile } from '../topology/file.ts';
 import { type Loaded, load } from '../topology/load.ts';
+import type { Platform } from './platform.ts';
+import type { LoadedVersion } from './versions.ts';
 
-export { Pipeline } from '../pipeline/pipeline.ts';
 export { listener } from './listener.ts';
 
-/** Checks a topology against this Worker's components, variables and bindings. */
-export const loadHere = ({ text, file }: TopologyFile, env: WeirEnv): Promise<Loaded> =>
-  load(text, { file, env, components: definition().components, bindings: Object.keys(env) });
+/** Checks a topology against the components, variables and bindings that there are here. */
+export const loadOn = ({ env }: Platform, components: Components, { text, file }: TopologyFile): Promise<Loaded> =>
+  load(text, { file, env, components, bindings: Object.keys(env) });
+
+export function buildOn(
+  platform: Platform,
+  version: LoadedVersion,
+  services: { readonly meters: Meters } & Pick<Services, 'stateOf' | 'draining' | 'observe'>,
+): Pipeline {
+  const { env, clock, memory, dial, send, client, print, complain } = platform;
+  return new Pipeline(version.topology, {
+    facilities: { env, clock, memory, dial, send, client },
+    hop: (target, unreachable) => platform.hop(version, target, unreachable),
+    print,
+    complain,
+    ...services,
+  });
+}

@@ -1,6 +1,6 @@
 /** The stored versions of the topology. Each is kept as it was written, with its comments and `${env:…}` references. */
-import type { TopologyFile } from '../adapters/cloudflare/definition.ts';
-import type { ObjectState, Sql } from '../adapters/cloudflare/workers.ts';
+import type { TopologyFile } from '../topology/file.ts';
+import type { NamedTopology } from './versions.ts';
 
 /** Of the tables. A release that changes them migrates from every earlier number. */
 const FORMAT = 1;
@@ -16,20 +16,18 @@ export interface VersionInfo {
   readonly file: string;
 }
 
-export interface Version extends VersionInfo, TopologyFile {
-  /** Of the text. Objects know a topology by it. */
-  readonly digest: string;
-}
+export interface Version extends VersionInfo, NamedTopology {}
 
-export async function digestOf(text: string): Promise<string> {
-  const hash = new Uint8Array(await crypto.subtle.digest('SHA-256', new TextEncoder().encode(text)));
-  return Array.from(hash.subarray(0, 12), (byte) => byte.toString(16).padStart(2, '0')).join('');
+/** SQLite, as much of it as the history uses. */
+export interface Database {
+  readonly sql: { exec<Row>(query: string, ...values: unknown[]): { toArray(): Row[] } };
+  transactionSync<T>(work: () => T): T;
 }
 
 export class History {
-  private readonly sql: Sql;
+  private readonly sql: Database['sql'];
 
-  constructor(private readonly storage: ObjectState['storage']) {
+  constructor(private readonly storage: Database) {
     const { sql } = storage;
     this.sql = sql;
     sql.exec('CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)');

@@ -1,23 +1,22 @@
-/** What the Worker and the objects in one isolate share: the topology in force, the meters, and the link to the control plane. */
-
-import { control } from '../adapters/cloudflare/control.ts';
-import type { TopologyFile } from '../adapters/cloudflare/definition.ts';
-import { URLS } from '../adapters/cloudflare/frames.ts';
-import { Sender } from '../adapters/cloudflare/sender.ts';
-import type { ObjectId, WeirEnv } from '../adapters/cloudflare/workers.ts';
-import type { Dial, WaitUntil } from '../component/component.ts';
+/** What the Worker and the objects in one isolate share: the version in force, the meters, and the link to the control plane. */
+import type { WaitUntil } from '../component/delivery.ts';
 import { messageOf } from '../component/outcome.ts';
+import type { Components } from '../component/registry.ts';
 import { Meters } from '../pipeline/meters.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
+import type { Services } from '../pipeline/services.ts';
+import type { TopologyFile } from '../topology/file.ts';
+import type { Loaded } from '../topology/load.ts';
 import { formatProblem } from '../topology/problem.ts';
-import type { Topology } from '../topology/topology.ts';
-import { printable } from '../util/text.ts';
+import { isActive } from '../topology/topology.ts';
 import { touch } from '../util/touch.ts';
 import { wait, within } from '../util/wait.ts';
-import type { Version } from './history.ts';
+import type { Control } from './control-plane.ts';
 import type { Listener } from './listener.ts';
-import { pulled } from './puller.ts';
+import type { IsolateServices } from './object.ts';
+import type { Platform } from './platform.ts';
 import { WATCH_MS } from './totals.ts';
+import type { LoadedVersion } from './versions.ts';
 
 /** A request waits for a check when the last one is older. That keeps a push in force everywhere within 5 s. */
 const FRESH_MS = 4500;
@@ -30,59 +29,50 @@ const TAP_REPORT_MS = 500;
 const CHECK_MS = 1000;
 const COLD_CHECK_MS = 5000;
 
-const KEPT_TOPOLOGIES = 4;
+const KEPT_VERSIONS = 4;
 
-/** A gradual deploy serves two at once. */
-const KEPT_ENVIRONMENTS = 2;
-
-/** There by the time that any topology is. */
+/** Set before the first version is loaded. */
 let engine: typeof import('./engine.ts');
-let dial: Dial;
-let imported: Promise<void> | undefined;
 
-/** Requests may share the promise, because importing from the bundle does no I/O. */
-function importEngine(): Promise<void> {
-  imported ??= Promise.all([import('./engine.ts'), import('cloudflare:sockets')]).then(([module, sockets]) => {
-    engine = module;
-    dial = sockets.connect;
-  });
-  return imported;
+async function importEngine(): Promise<void> {
+  engine ??= await import('./engine.ts');
 }
 
-export class InForce {
-  #edge: { pipeline: Pipeline; listen: Listener } | undefined;
-
-  constructor(
-    readonly version: Version,
-    readonly topology: Topology,
-    private readonly isolate: Isolate,
-  ) {}
-
-  get edge(): { pipeline: Pipeline; listen: Listener } {
-    if (!this.#edge) {
-      const pipeline = this.isolate.pipeline(this.topology, false, this.version);
-      this.#edge = { pipeline, listen: engine.listener(pipeline) };
-    }
-    return this.#edge;
-  }
+export interface InForce extends LoadedVersion {
+  /** Its number in the history. */
+  readonly number: number;
 }
 
-export class Isolate {
+/** The pipeline that takes clients' requests. */
+interface Edge {
+  readonly pipeline: Pipeline;
+  readonly listen: Listener;
+}
+
+/**
+ * It keeps results and never promises: the promise of a request that the platform has killed never settles, and every
+ * later request would wait for it.
+ */
+export class Isolate implements IsolateServices {
   readonly meters = new Meters();
-  /** The objects that have lived in this isolate, by their id's text. */
-  readonly objects = new Map<string, ObjectId>();
-  /** Where the platform says that the first request came from. An isolate stays in one place. */
-  region: string | undefined;
   draining = false;
+  /** Requests that have not been answered yet, those whose client has gone included. */
+  requests = 0;
   private inForce: InForce | undefined;
-  private readonly topologies = new Map<string, Promise<Topology | undefined>>();
+  private readonly edges = new WeakMap<InForce, Edge>();
+  /** Nothing for a version that does not load here. */
+  private readonly versions = new Map<string, LoadedVersion | undefined>();
   private checkedAt = 0;
   private reportDueAt = 0;
   private watching = false;
 
-  constructor(readonly env: WeirEnv) {}
+  constructor(
+    readonly platform: Platform,
+    readonly control: Control,
+    private readonly components: Components,
+  ) {}
 
-  /** The topology in force, if it is known without asking. */
+  /** The version in force, if it is known without asking. */
   fresh(waitUntil?: WaitUntil): InForce | undefined {
     if (Date.now() - this.checkedAt >= FRESH_MS) return undefined;
     this.reportSoon(waitUntil);
@@ -112,7 +102,7 @@ export class Isolate {
   async check(waitUntil?: WaitUntil): Promise<InForce | undefined> {
     const startedAt = Date.now();
     const synced = this.sync(waitUntil).catch((error) =>
-      this.complain(`the control plane cannot be reached: ${messageOf(error)}`),
+      this.platform.complain(`the control plane cannot be reached: ${messageOf(error)}`),
     );
     waitUntil?.(synced);
     // After a pause, so that the question has left before the isolate is busy.
@@ -125,96 +115,75 @@ export class Isolate {
 
   private async sync(waitUntil: WaitUntil | undefined): Promise<void> {
     const report = this.meters.report();
-    const { latest, watched } = await control(this.env, 'sync', this.inForce?.version.version ?? 0, report).catch(
-      (error) => {
-        this.meters.add(report.counters);
-        throw error;
-      },
-    );
+    const { latest, watched } = await this.control('sync', this.inForce?.number ?? 0, report).catch((error) => {
+      this.meters.add(report.counters);
+      throw error;
+    });
     this.watching = watched.length > 0;
     this.meters.watch(watched, Date.now() + WATCH_MS);
-    const topology = latest && (await this.topology(latest.digest, latest));
+    const loaded = latest && (await this.load(latest.digest, latest));
     // Answers can pass one another, and an older one must not undo a newer.
-    if (!topology || latest.version <= (this.inForce?.version.version ?? 0)) return;
-    this.inForce = new InForce(latest, topology, this);
+    if (!loaded || latest.version <= (this.inForce?.number ?? 0)) return;
+    this.inForce = { ...loaded, number: latest.version };
     const woken = this.wakeSources();
     waitUntil?.(woken);
   }
 
-  /** Makes sure that every pulling source of the topology in force is running. */
+  /** Makes sure that every source of the version in force that fetches its own data is running. */
   async wakeSources(): Promise<void> {
-    const objects = this.env.WEIR_OBJECTS;
-    const wake = async (name: string): Promise<unknown> =>
-      objects.get(objects.idFromName(`source ${name}`)).fetch(URLS.pull, { method: 'POST', body: name });
-    const sources = this.inForce ? pulled(this.inForce.topology) : [];
+    const { platform, inForce } = this;
+    if (!inForce) return;
+    const { topology } = inForce;
+    const sources = topology.sources.filter((source) => source.type.kind === 'pull' && isActive(topology, source));
     await Promise.all(
-      sources.map(({ name }) =>
-        wake(name).catch((error) => this.complain(`source "${name}" did not start: ${messageOf(error)}`)),
+      sources.map((source) =>
+        platform
+          .wake(source)
+          .catch((error) => platform.complain(`source "${source.name}" did not start: ${messageOf(error)}`)),
       ),
     );
   }
 
-  /** Gives nothing for one that is invalid here, or that is not known and whose file is not given. */
-  async topology(digest: string, file: TopologyFile | undefined): Promise<Topology | undefined> {
+  /** Checks a topology against this isolate's components, variables and bindings. */
+  async read(file: TopologyFile): Promise<Loaded> {
     await importEngine();
-    const loading = this.topologies.get(digest) ?? (file && this.load(file));
-    if (loading) touch(this.topologies, digest, loading, KEPT_TOPOLOGIES);
-    return loading;
+    return engine.loadOn(this.platform, this.components, file);
   }
 
-  private async load(file: TopologyFile): Promise<Topology | undefined> {
-    const { topology, problems } = await engine.loadHere(file, this.env);
-    if (!topology) for (const problem of problems) this.complain(formatProblem(problem));
-    return topology;
+  async load(digest: string, file: TopologyFile | undefined): Promise<LoadedVersion | undefined> {
+    let version = this.versions.get(digest);
+    if (!this.versions.has(digest)) {
+      if (!file) return undefined;
+      const { topology, problems } = await this.read(file);
+      if (!topology) for (const problem of problems) this.platform.complain(formatProblem(problem));
+      version = topology && { digest, text: file.text, file: file.file, topology };
+    }
+    touch(this.versions, digest, version, KEPT_VERSIONS);
+    return version;
   }
 
-  /** `version` is needed to make hops, which only a pipeline that starts at a source does. */
-  pipeline(topology: Topology, inObject: boolean, version?: Version): Pipeline {
-    return new engine.Pipeline(topology, {
-      inObject,
-      env: this.env,
-      meters: this.meters,
-      dial,
-      hop: (placement, unreachable) =>
-        new Sender(this.env.WEIR_OBJECTS, version as Version, placement, () => this.region ?? '', unreachable).hop,
-      print: (line) => console.log(line),
-      complain: (line) => this.complain(line),
-      draining: () => this.draining,
-    });
+  build(version: LoadedVersion, stateOf?: Services['stateOf']): Pipeline {
+    return engine.buildOn(this.platform, version, { meters: this.meters, stateOf, draining: () => this.draining });
   }
 
-  private complain(line: string): void {
-    console.error(printable(line));
+  edge(inForce: InForce): Edge {
+    let edge = this.edges.get(inForce);
+    if (!edge) {
+      const pipeline = this.build(inForce);
+      edge = { pipeline, listen: engine.listener(pipeline) };
+      this.edges.set(inForce, edge);
+    }
+    return edge;
   }
 
   /**
-   * Sends every open batch, stops the pulling sources, and holds nothing back from now on. It reaches the objects in
-   * this isolate, which in a single workerd is all of them.
+   * Sends whatever is held, stops the sources that fetch, and holds nothing back from now on. It reaches the objects in
+   * this isolate, which in a single process is all of them.
    */
   async drain(): Promise<void> {
     this.draining = true;
-    const drains = [...this.objects.values()].map((id) =>
-      this.env.WEIR_OBJECTS.get(id).fetch(URLS.drain, { method: 'POST' }),
-    );
-    await Promise.allSettled(drains);
+    await this.platform.drain();
     // Polled, because these sends are the I/O of other requests.
-    while (this.inForce?.edge.pipeline.busy) await wait(10);
+    while (this.inForce && this.edges.get(this.inForce)?.pipeline.busy) await wait(10);
   }
-}
-
-const byVariables = new Map<string, Isolate>();
-let last: { readonly env: WeirEnv; readonly isolate: Isolate } | undefined;
-
-/**
- * Cloudflare may keep an isolate when only secrets or bindings change, and what was made from the old ones must not
- * serve the new. The same ones can come as another object, so their values decide.
- */
-export function isolateOf(env: WeirEnv): Isolate {
-  if (env === last?.env) return last.isolate;
-  const variables = JSON.stringify(
-    Object.entries(env).map(([name, value]) => (Object(value) === value ? name : [name, value])),
-  );
-  last = { env, isolate: byVariables.get(variables) ?? new Isolate(env) };
-  touch(byVariables, variables, last.isolate, KEPT_ENVIRONMENTS);
-  return last.isolate;
 }

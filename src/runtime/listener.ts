@@ -1,4 +1,5 @@
-import type { Handler, WaitUntil } from '../component/component.ts';
+import type { WaitUntil } from '../component/delivery.ts';
+import type { Handler } from '../component/source.ts';
 import { cleanPath } from '../endpoint/spec.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 

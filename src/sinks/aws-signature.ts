@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { AwsV4Signer } from 'aws4fetch';
 import * as z from 'zod';
 import { headerValue } from '../component/fields.ts';
-import type { HttpRequest } from './http-delivery.ts';
+import type { HttpRequest } from '../component/network.ts';
 
 const credential = headerValue.refine((text) => text !== '', 'must not be empty');
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { sink } from '../component/component.ts';
+import { sink } from '../component/sink.ts';
 import type { DataPoint, Item, KeyValue, LogRecord, MetricInfo, Resource, Scope, Span } from '../otlp/model.ts';
 import { items } from '../otlp/objects.ts';
 import type { Payload } from '../otlp/payload.ts';

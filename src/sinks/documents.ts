@@ -1,6 +1,6 @@
 /** For sinks that write one self-contained document per record, and so repeat its resource and scope each time. */
 import { Buffer } from 'node:buffer';
-import type { Call } from '../component/component.ts';
+import type { Call } from '../component/context.ts';
 import { countRecords, type Event, mapPayloads } from '../component/event.ts';
 import { size } from '../component/fields.ts';
 import { type Failure, reject } from '../component/outcome.ts';

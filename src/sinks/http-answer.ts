@@ -1,8 +1,8 @@
 /** What a destination answered, and what that means for the data. */
 import { Buffer } from 'node:buffer';
+import type { HttpRequest } from '../component/network.ts';
 import { type Failure, reject, retry } from '../component/outcome.ts';
 import { shorten } from '../util/text.ts';
-import type { HttpRequest } from './http-delivery.ts';
 
 export interface Answer {
   readonly request: HttpRequest;

@@ -6,20 +6,14 @@
  * gives each back by reading or cancelling the answer.
  */
 
-import type { Call } from '../component/component.ts';
+import type { Call } from '../component/context.ts';
 import { countRecords, merge } from '../component/event.ts';
+import type { HttpRequest, Send } from '../component/network.ts';
 import { type Failure, messageOf, retry, TIMED_OUT, WITHDRAWN, worse } from '../component/outcome.ts';
 import type { Payload } from '../otlp/payload.ts';
 import { SIGNALS } from '../otlp/schema.ts';
+import { halves } from '../util/halves.ts';
 import { type Answer, failureOf, readAnswer } from './http-answer.ts';
-
-export interface HttpRequest {
-  readonly url: string;
-  /** `POST` when missing. */
-  readonly method?: string;
-  readonly headers: Readonly<Record<string, string>>;
-  readonly body: Uint8Array | string;
-}
 
 /** The next `count` records of a payload, ready to go. */
 export interface Parcel {
@@ -37,8 +31,8 @@ export interface HttpDestination {
   readonly maxAnswerBytes?: number;
   /** Covers every record, in order. Asked again for each half of a parcel that gets a 413, so it counts nothing. */
   pack(payload: Payload, call: Call): Iterable<Parcel>;
-  /** In place of `exchange`, to sign a request or choose a host. It must give up when `stopped` fires. */
-  exchange?(request: HttpRequest, stopped: AbortSignal): Promise<Response>;
+  /** The platform's, or one around it that signs a request or chooses a host. */
+  readonly send: Send;
   /** Reads a 2xx answer to `records`. A failure without `remaining` is a failure of them all. */
   accepted?(answer: Answer, records: Payload, call: Call): Failure | undefined;
 }
@@ -69,11 +63,6 @@ export async function deliver(
     call.signal?.removeEventListener('abort', abort);
   }
 }
-
-export const exchange = (
-  { url, method = 'POST', headers, body }: HttpRequest,
-  signal: AbortSignal,
-): Promise<Response> => fetch(url, { method, headers, body, redirect: 'manual', signal });
 
 /** Inside a delivery, a failure always lists what did not arrive, as payloads that are not merged yet. */
 type Shortfall = Failure & { readonly remaining: readonly Payload[] };
@@ -127,7 +116,7 @@ class Courier {
     const { destination, stopped } = this;
     let answer: Answer;
     try {
-      const response = await (destination.exchange ?? exchange)(request, stopped);
+      const response = await destination.send(request, stopped);
       answer = await readAnswer(request, response, destination.maxAnswerBytes ?? MAX_ANSWER_BYTES);
     } catch (error) {
       return this.interrupted(error);
@@ -135,8 +124,7 @@ class Courier {
     if (answer.status >= 200 && answer.status < 300) return destination.accepted?.(answer, records, this.call);
     if (answer.status !== 413) return failureOf(answer, destination.rejects);
     if (records.count === 1) return this.tooLarge(1);
-    const half = records.count >> 1;
-    return this.sendInOrder([records.slice(0, half), records.slice(half)]);
+    return this.sendInOrder(halves(records, records.count));
   }
 
   private tooLarge(count: number): undefined {

@@ -3,7 +3,8 @@ import { Buffer } from 'node:buffer';
 import { gzipSync } from 'node:zlib';
 import * as z from 'zod';
 import { headers, timeout } from '../component/fields.ts';
-import type { HttpRequest, Parcel } from './http-delivery.ts';
+import type { HttpRequest } from '../component/network.ts';
+import type { Parcel } from './http-delivery.ts';
 
 export const timeoutField = timeout.prefault('5s').describe('The longest wait for the destination to accept an event.');
 

@@ -1,4 +1,5 @@
-import type { Registry, SinkType } from '../component/component.ts';
+import type { Registry } from '../component/registry.ts';
+import type { SinkType } from '../component/sink.ts';
 
 export const sinks: Registry<SinkType> = {
   otlp: () => import('./otlp/index.ts'),

@@ -1,4 +1,5 @@
 import type { Payload } from '../otlp/payload.ts';
+import { halves } from '../util/halves.ts';
 
 /**
  * Every record of a payload, in order, in pieces of about `bytes` of protobuf at most. A piece is larger where cutting
@@ -6,7 +7,7 @@ import type { Payload } from '../otlp/payload.ts';
  */
 export function* pieces(payload: Payload, bytes: number): Generator<Payload> {
   const { size, count } = payload;
-  const halves = size > bytes && count > 1 ? [payload.slice(0, count >> 1), payload.slice(count >> 1)] : undefined;
-  if (!halves || halves[0].size + halves[1].size > 1.5 * size) yield payload;
-  else for (const half of halves) yield* pieces(half, bytes);
+  const parts = size > bytes && count > 1 ? halves(payload, count) : undefined;
+  if (!parts || parts[0].size + parts[1].size > 1.5 * size) yield payload;
+  else for (const half of parts) yield* pieces(half, bytes);
 }

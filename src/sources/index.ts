@@ -1,4 +1,5 @@
-import type { Registry, SourceType } from '../component/component.ts';
+import type { Registry } from '../component/registry.ts';
+import type { SourceType } from '../component/source.ts';
 
 export const sources: Registry<SourceType> = {
   otlp: () => import('./otlp/index.ts'),

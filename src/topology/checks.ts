@@ -1,20 +1,17 @@
 /** What can be wrong with a topology whose parts are each right. */
 import { Expression } from '../cel/index.ts';
-import type { PushSourceType } from '../component/component.ts';
 import { formatDuration } from '../component/fields.ts';
 import type { Component, DraftNode, DraftSource, DraftStream } from './draft.ts';
 import type { Path } from './problem.ts';
 import type { Reader } from './reader.ts';
-import { DEFAULT_ROUTE } from './topology.ts';
+import { DEFAULT_ROUTE, listeningOf, titleOf } from './topology.ts';
 import { either, unknown } from './wording.ts';
-
-const listening = ({ type, spec }: DraftSource): ReturnType<PushSourceType['listens']> | undefined =>
-  type?.kind === 'push' && spec !== undefined ? type.listens(spec) : undefined;
 
 export function checkSources(reader: Reader, sources: readonly DraftSource[], streams: readonly DraftStream[]): void {
   const owners = new Map<string, string>();
   for (const source of sources) {
-    const { paths = [], open = false } = listening(source) ?? {};
+    const listening = listeningOf(source);
+    const paths = listening?.paths ?? [];
     const at = [...source.specPath, 'path'];
     const taken = paths.find((path) => owners.has(path));
     const reserved = paths.find((path) => /^\/(healthz$|admin($|\/))/.test(path));
@@ -22,23 +19,21 @@ export function checkSources(reader: Reader, sources: readonly DraftSource[], st
       reader.error(at, `the path ${taken} collides with source "${owners.get(taken)}"; give one of them another path`);
     if (reserved) reader.error(at, `the path ${reserved} collides with Weir's own /healthz or /admin`);
     for (const path of paths) owners.set(path, source.name);
-    checkConsumer(reader, source, sources);
-    if (open) reader.warning(source.path, `source "${source.name}" is open to anyone; set keys`);
+    if (listening && !listening.keys)
+      reader.warning(source.path, `source "${source.name}" is open to anyone; set keys`);
     if (source.name && !streams.some((stream) => stream.sources.includes(source.name))) {
       reader.warning(source.path, `no stream reads source "${source.name}", so no sink would take its records`);
     }
   }
 }
 
-/** Each would set the consumer's filter to its own subject, and the server would pass over the other's messages. */
-function checkConsumer(reader: Reader, source: DraftSource, all: readonly DraftSource[]): void {
-  const own = source.traits.consumer;
-  const first = all.find(({ traits: { consumer } }) => consumer?.name === own?.name && consumer?.place === own?.place);
-  if (!own || first?.traits.consumer?.subject === own.subject) return;
-  reader.error(
-    [...source.specPath, 'durable'],
-    `source "${first?.name}" has the same durable and another subject; give each subject a durable of its own`,
-  );
+export function checkClaims(reader: Reader, all: readonly (DraftSource | DraftNode)[]): void {
+  for (const { traits, specPath } of all) {
+    const { claim } = traits;
+    const first = claim && all.find((other) => other.traits.claim?.resource === claim.resource);
+    if (first && first.traits.claim?.use !== claim.use)
+      reader.error([...specPath, claim.field], `${titleOf(first)} ${claim.conflict}`);
+  }
 }
 
 export function checkBindings(reader: Reader, all: readonly Component<unknown>[], declared: readonly string[]): void {
@@ -66,13 +61,9 @@ export function checkStream(reader: Reader, stream: DraftStream, all: readonly D
   checkRoutes(reader, stream);
 
   const visit = (node: DraftNode, above: readonly DraftNode[]): void => {
-    checkBelowBatch(reader, stream, node, above);
-    if (node.traits.clientSubject && !above.some(({ traits }) => traits.validates)) {
-      reader.warning(
-        node.path,
-        `sink "${node.name}" computes a subject from client data that no validator checks; put a cel_validator above it`,
-      );
-    }
+    checkBelowMerge(reader, stream, node, above);
+    if (node.traits.needsValidation && !above.some(({ traits }) => traits.validates))
+      reader.warning(node.path, `${node.role} "${node.name}" ${node.traits.needsValidation}`);
     if (node.role === 'sink') for (const source of sources) checkHoldTime(reader, source, node, above);
     for (const child of node.children) visit(child, [...above, node]);
   };
@@ -104,7 +95,7 @@ function checkRoutes(reader: Reader, stream: DraftStream): void {
 }
 
 function checkHoldTime(reader: Reader, source: DraftSource, sink: DraftNode, above: readonly DraftNode[]): void {
-  const limit = listening(source)?.timeoutMs ?? Number.POSITIVE_INFINITY;
+  const limit = listeningOf(source)?.timeoutMs ?? Number.POSITIVE_INFINITY;
   const holders = above.filter(({ traits }) => traits.holdMs);
   const sum = holders.reduce((total, { traits }) => total + (traits.holdMs ?? 0), 0);
   if (sum < limit) return;
@@ -116,10 +107,10 @@ function checkHoldTime(reader: Reader, source: DraftSource, sink: DraftNode, abo
   );
 }
 
-function checkBelowBatch(reader: Reader, stream: DraftStream, node: DraftNode, above: readonly DraftNode[]): void {
-  const batches = above.filter(({ type }) => type && 'kind' in type && type.kind === 'gather');
-  if (batches.length === 0) return;
-  const gone = `request is not available below the batch stage "${batches[0].name}", which merges many requests`;
+function checkBelowMerge(reader: Reader, stream: DraftStream, node: DraftNode, above: readonly DraftNode[]): void {
+  const merging = above.find(({ traits }) => traits.merges);
+  if (!merging) return;
+  const gone = `request is not available below the ${merging.typeName} stage "${merging.name}", which merges many requests`;
   for (const path of [...readsRequest(node.spec, node.specPath), ...readsRequest(node.when, [...node.path, 'when'])]) {
     reader.error(reader.written(path), `${gone}; move "${node.name}" above it`);
   }
@@ -129,13 +120,11 @@ function checkBelowBatch(reader: Reader, stream: DraftStream, node: DraftNode, a
     if (evaluated && readsRequest(condition, []).length > 0)
       reader.error(node.routesPath, `route "${route}" reads request, and ${gone}`);
   }
-  const sharing = batches.find(
-    ({ type, spec }) => type && 'isolates' in type && spec !== undefined && !type.isolates(spec),
-  );
+  const sharing = above.find(({ traits }) => traits.sharesRejections);
   if (node.traits.rejects && sharing) {
     reader.warning(
       node.path,
-      `${node.traits.rejects} can reject a whole batch of "${sharing.name}" for one caller's data; check above the batch, or set on_reject: isolate`,
+      `${node.traits.rejects} can reject a whole ${sharing.typeName} of "${sharing.name}" for one caller's data; ${sharing.traits.sharesRejections}`,
     );
   }
 }

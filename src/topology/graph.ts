@@ -16,6 +16,8 @@ export interface GraphNode extends Labelled {
   readonly when?: string;
   /** On a sink: false when nobody waits for it. */
   readonly required?: boolean;
+  /** On a source: true when it fetches its own data, and so has no client to answer. */
+  readonly pulls?: boolean;
   /** On an ordered stream. */
   readonly partitions?: number;
 }
@@ -41,7 +43,10 @@ export interface Graph {
 }
 
 export function graphOf({ sources, streams, mask }: Topology): Graph {
-  const nodes = [...sources.map((source) => box(source, true)), ...streams.flatMap(boxesOf)];
+  const nodes = [
+    ...sources.map((source) => ({ ...box(source, true), pulls: source.type.kind === 'pull' || undefined })),
+    ...streams.flatMap(boxesOf),
+  ];
   const edges = streams.flatMap(arrowsOf);
   return JSON.parse(JSON.stringify({ nodes, edges }), (key, value) => {
     if (typeof value !== 'string' || key === 'role') return value;

@@ -1,7 +1,7 @@
 /** A JSON Schema for topology files, made from the specs that the loader parses them with. */
 import * as z from 'zod';
-import type { Components, Registry } from '../component/component.ts';
 import { condition } from '../component/condition.ts';
+import type { Components, Registry } from '../component/registry.ts';
 import { isObject } from './problem.ts';
 import * as shape from './shape.ts';
 

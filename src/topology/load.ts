@@ -1,8 +1,20 @@
-import type { Components, Registry, SinkType, SourceType, StageType } from '../component/component.ts';
 import { type Condition, condition } from '../component/condition.ts';
-import { checkBindings, checkSources, checkStream } from './checks.ts';
+import type { Components, Registry } from '../component/registry.ts';
+import type { SinkType } from '../component/sink.ts';
+import type { SourceType } from '../component/source.ts';
+import type { StageType } from '../component/stage.ts';
+import { checkBindings, checkClaims, checkSources, checkStream } from './checks.ts';
 import { parse } from './document.ts';
-import type { Component, DraftNode, DraftSource, DraftStream } from './draft.ts';
+import {
+  type Component,
+  type Draft,
+  type DraftSink,
+  type DraftSource,
+  type DraftStage,
+  type DraftStream,
+  finish,
+  type Placed,
+} from './draft.ts';
 import { link } from './link.ts';
 import { isObject, type Path, type Problem } from './problem.ts';
 import { type Fields, Reader } from './reader.ts';
@@ -18,6 +30,8 @@ export interface LoadOptions {
   readonly components: Components;
   /** The Worker's bindings, where they are known. One that the topology needs and is not among them is an error. */
   readonly bindings?: readonly string[];
+  /** An unset variable is no error, and what depends on it goes unchecked. Such a topology must connect nowhere. */
+  readonly allowUnset?: boolean;
 }
 
 export interface Loaded {
@@ -27,8 +41,10 @@ export interface Loaded {
   readonly problems: readonly Problem[];
   /** The variables that it refers to: whether each must be set, because some reference has no default. */
   readonly variables: ReadonlyMap<string, boolean>;
-  /** Sources, streams and nodes as far as they could be read, also when there are errors. */
-  readonly draft: { readonly sources: readonly DraftSource[]; readonly streams: readonly DraftStream[] };
+  /** The variables that must be set, and are not. */
+  readonly unset: readonly string[];
+  /** Those of them that some field cannot hold as text, so that it has its default or its node has no spec. */
+  readonly leftOut: readonly string[];
 }
 
 type Raw = Record<string, unknown>;
@@ -39,24 +55,28 @@ const SECTIONS = ['sources', 'destinations', 'streams'];
 const MAX_PENDING_BYTES = 4 * 1024 * 1024;
 
 /** Reads and checks a topology. It reports every problem that it can find, and never throws for one. */
-export async function load(text: string, { file, env, components, bindings }: LoadOptions): Promise<Loaded> {
+export async function load(text: string, options: LoadOptions): Promise<Loaded> {
+  const { file, env, components, bindings, allowUnset = false } = options;
   const parsed = parse(text);
-  const reader = new Reader(file, parsed, env);
+  const reader = new Reader(file, parsed, env, allowUnset);
   const { problems, variables } = reader;
   problems.push(...parsed.errors.map((error): Problem => ({ severity: 'error', file, path: '', ...error })));
   const draft =
     problems.length > 0 ? { sources: [], streams: [] } : await new Drafting(reader, components).topology(parsed.value);
-  if (bindings) checkBindings(reader, [...draft.sources, ...draft.streams.flatMap(({ nodes }) => nodes)], bindings);
+  const configured = [...draft.sources, ...draft.streams.flatMap(({ nodes }) => nodes)];
+  checkClaims(reader, configured);
+  if (bindings) checkBindings(reader, configured, bindings);
   problems.sort((a, b) => a.line - b.line || a.column - b.column);
   const sound = problems.every((problem) => problem.severity === 'warning');
-  // Without an error, nothing in the draft is missing.
-  const topology = sound
-    ? ({ ...draft, mask: (line: string) => variables.mask(line) } as unknown as Topology)
-    : undefined;
-  return { topology, problems, variables: variables.used, draft };
+  const topology = sound ? finish(draft, (line) => variables.mask(line)) : undefined;
+  return { topology, problems, variables: variables.used, unset: [...variables.unset], leftOut: [...reader.leftOut] };
 }
 
-const labelled = (role: Labelled['role'], streamName: string, name = ''): Omit<Labelled, 'typeName'> => ({
+const labelled = <Role extends Labelled['role']>(
+  role: Role,
+  streamName: string,
+  name = '',
+): Omit<Labelled, 'typeName'> & { role: Role } => ({
   id: idOf(streamName, role === 'stream' ? '' : name),
   name,
   streamName,
@@ -74,7 +94,7 @@ class Drafting {
     private readonly components: Components,
   ) {}
 
-  async topology(root: unknown): Promise<Loaded['draft']> {
+  async topology(root: unknown): Promise<Draft> {
     const { reader } = this;
     if (!isObject(root)) reader.error([], 'a topology is an object with sources and streams');
     // `x-` fields are the user's own, as a place for YAML anchors.
@@ -119,7 +139,7 @@ class Drafting {
     if (typeName !== undefined && !known)
       this.reader.error([...path, 'type'], unknown(`${role} type`, typeName, Object.keys(registry)));
     const type = known ? (await registry[typeName]()).default : undefined;
-    const spec = type && this.reader.value(type.spec, rawSpec ?? {}, specPath);
+    const spec = type && this.reader.value(type.spec, rawSpec ?? {}, specPath, role === 'stage');
     return {
       typeName: typeName ?? '',
       type,
@@ -192,23 +212,20 @@ class Drafting {
     return routes;
   }
 
-  private placed(
-    { from, route, routes }: Fields<typeof shape.SINK>,
-    path: Path,
-  ): Pick<DraftNode, 'path' | 'from' | 'routes' | 'routesPath' | 'children'> {
+  private placed({ from, route, routes }: Fields<typeof shape.SINK>, path: Path): Placed {
     if (route !== undefined && routes) this.reader.error([...path, 'route'], 'set either route or routes, not both');
     const routesPath = [...path, routes ? 'routes' : 'route'];
     return { path, from, routes: routes ?? (route === undefined ? undefined : [route]), routesPath, children: [] };
   }
 
-  private async stage(streamName: string, raw: Raw, path: Path): Promise<DraftNode> {
+  private async stage(streamName: string, raw: Raw, path: Path): Promise<DraftStage> {
     const fields = this.reader.fields(shape.STAGE, raw, path, ['spec']);
     const component = await this.component('stage', this.components.stages, fields.type, raw.spec, path);
     const { type } = component;
     const hasWhen = raw.when !== undefined && raw.when !== null;
     let fault: string | undefined;
     if (type?.kind === 'record') fault = hasWhen && !fields.when ? undefined : type.checkWhen?.(fields.when);
-    else if (type && hasWhen)
+    else if (type && hasWhen && !(type.kind === 'resident' && type.takesWhen))
       fault = `${fields.type} works on whole events, so it takes no when; give it a route instead`;
     if (fault) this.reader.error([...path, 'when'], fault);
     return {
@@ -219,7 +236,7 @@ class Drafting {
     };
   }
 
-  private async sink(streamName: string, raw: Raw, path: Path): Promise<DraftNode> {
+  private async sink(streamName: string, raw: Raw, path: Path): Promise<DraftSink> {
     const { reader, destinations } = this;
     const fields = reader.fields(shape.SINK, raw, path, ['spec']);
     const own = await this.sinkType(fields, raw.spec, path);

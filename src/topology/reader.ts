@@ -1,7 +1,8 @@
 import type * as z from 'zod';
+import { Copy } from './copy.ts';
 import type { Parsed } from './document.ts';
 import { formatPath, isObject, type Path, type Problem } from './problem.ts';
-import { type Env, Variables } from './variables.ts';
+import { type Env, notSet, Variables } from './variables.ts';
 import { type Complaint, complaints, errorMap, REQUIRED, unknown } from './wording.ts';
 
 export type Shape = Readonly<Record<string, z.ZodType>>;
@@ -11,21 +12,27 @@ export type Fields<S extends Shape> = { [K in keyof S]?: z.output<S[K]> };
 export class Reader {
   readonly problems: Problem[] = [];
   readonly variables: Variables;
+  /** The unset variables whose values were left out. */
+  readonly leftOut = new Set<string>();
 
   constructor(
     private readonly file: string,
     private readonly parsed: Parsed,
     env: Env,
+    allowUnset: boolean,
   ) {
     this.variables = new Variables(
       env,
+      allowUnset,
       (path, message, variable) => this.add('error', path, message, variable),
       (path, message) => this.warning(path, message),
     );
   }
 
+  /** What is wrong with a value that is not known is that its variable is not set. */
   error(path: Path, message: string): undefined {
-    this.add('error', path, message);
+    const [unset] = this.unsetAt(path);
+    this.add('error', path, unset ? notSet(unset) : message, unset);
   }
 
   warning(path: Path, message: string): void {
@@ -46,37 +53,45 @@ export class Reader {
     });
   }
 
-  /** Resolves the value's variables and parses it. Gives nothing when it is at fault. */
-  value<T>(schema: z.ZodType<T>, raw: unknown, path: Path): T | undefined {
-    const holder = { value: this.variables.resolve(raw, path) };
+  /**
+   * Resolves the value's variables and parses it. Gives nothing when it is at fault. With `needsChoices`, a variable
+   * that chooses among words must be set in any case, because the choice decides what else is right.
+   */
+  value<T>(schema: z.ZodType<T>, raw: unknown, path: Path, needsChoices = false): T | undefined {
+    const copy = new Copy(this.variables.resolve(raw, path), path);
     for (;;) {
-      const result = schema.safeParse(holder.value, { error: errorMap });
+      const result = schema.safeParse(copy.value, { error: errorMap });
       if (result.success) return result.data;
       const found = result.error.issues.flatMap((issue) => complaints(issue, path));
-      if (found.filter((complaint) => this.retype(holder, path, complaint)).length > 0) continue;
-      for (const complaint of found) this.complain(complaint);
-      return undefined;
+      if (found.filter((complaint) => this.retype(copy, complaint)).length > 0) continue;
+      const unknowable = ({ path: at, choice }: Complaint): boolean =>
+        copy.removedAt(at) || (this.unsetAt(at).length > 0 && !(choice && needsChoices));
+      const certain = found.filter((complaint) => !unknowable(complaint));
+      for (const complaint of certain) this.complain(complaint);
+      if (certain.length > 0) return undefined;
+      for (const { path: at } of found) for (const name of this.unsetAt(at)) this.leftOut.add(name);
+      if (!copy.remove(found.map((complaint) => complaint.path))) return undefined;
     }
   }
 
+  private unsetAt(path: Path): readonly string[] {
+    return this.variables.sites.get(formatPath(path)) ?? [];
+  }
+
   /** A variable is always text. Where a number or a boolean is wanted, it is read as one. */
-  private retype(holder: { value: unknown }, base: Path, { path, expected }: Complaint): boolean {
-    if (!expected || !this.variables.sites.get(formatPath(path))) return false;
-    const steps = ['value', ...path.slice(base.length)];
-    const parent = steps
-      .slice(0, -1)
-      .reduce((at, step) => at?.[step] as typeof at, holder as Record<string, unknown> | undefined);
-    const text = parent?.[steps[steps.length - 1]];
-    if (!parent || typeof text !== 'string' || !/^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/.test(text)) return false;
-    parent[steps[steps.length - 1]] = JSON.parse(text);
+  private retype(copy: Copy, { path, expected }: Complaint): boolean {
+    if (!expected || !this.variables.sites.has(formatPath(path))) return false;
+    const text = copy.get(path);
+    if (typeof text !== 'string' || !/^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/.test(text)) return false;
+    copy.set(path, JSON.parse(text));
     return true;
   }
 
   private complain({ path, message }: Complaint): void {
-    const resolved = this.variables.sites.get(formatPath(path));
-    if (resolved === undefined) this.error(path, message);
+    const site = formatPath(path);
+    if (this.variables.faulty.has(site)) return;
     // A message may quote the value or a piece of it, and nothing between quotes is needed to find the line.
-    else if (resolved) this.error(path, message.replace(/"[^"]*"|'[^']*'|`[^`]*`/g, '"…"'));
+    this.error(path, this.variables.sites.has(site) ? message.replace(/"[^"]*"|'[^']*'|`[^`]*`/g, '"…"') : message);
   }
 
   /** The fields of an object that are not at fault. Those in `later` are left as they are, for the caller to read. */

@@ -1,7 +1,10 @@
 /** A topology that has been read and checked: specs parsed, expressions compiled, trees linked. It holds no state. */
 import type { RecordExpression } from '../cel/index.ts';
-import type { SinkType, SourceType, StageType, Traits } from '../component/component.ts';
 import type { Condition } from '../component/condition.ts';
+import type { SinkType } from '../component/sink.ts';
+import type { Listening, SourceType } from '../component/source.ts';
+import type { StageType } from '../component/stage.ts';
+import type { Traits } from '../component/type.ts';
 import type { Signal } from '../otlp/schema.ts';
 
 export const DEFAULT_ROUTE = '_default';
@@ -20,6 +23,7 @@ export interface Labelled {
 
 interface Configured<Type> extends Labelled {
   readonly type: Type;
+  /** Missing only where unset variables were allowed, and it cannot be read without one. */
   readonly spec: unknown;
   readonly traits: Traits;
 }
@@ -76,7 +80,19 @@ const part = (name: string): string => name.replace(/[%/]/g, encodeURIComponent)
 export const idOf = (streamName: string, name: string): string =>
   streamName ? `${part(streamName)}/${part(name)}` : part(name);
 
-export const isEntry = (id: string): boolean => id.endsWith('/');
+/** The sources, then each stream's entry, stages and sinks. */
+export const everyNode = ({ sources, streams }: Topology): (Source | Stream | Node)[] => [
+  ...sources,
+  ...streams.flatMap((stream) => [stream, ...stream.nodes]),
+];
+
+/** Whether the node is in an active stream or, for a source, feeds one. */
+export const isActive = ({ streams }: Topology, { role, name, streamName }: Labelled): boolean =>
+  streams.some((one) => one.active && (role === 'source' ? one.sources.includes(name) : one.name === streamName));
+
+/** Nothing for a source that clients do not send to, or whose spec could not be read. */
+export const listeningOf = ({ type, spec }: { type: SourceType | undefined; spec: unknown }): Listening | undefined =>
+  type?.kind === 'push' && spec !== undefined ? type.listens(spec) : undefined;
 
 /** As messages name it: `sink "paid" of stream "web"`. */
 export const titleOf = ({ role, name, streamName }: Labelled): string =>

@@ -1,3 +1,4 @@
+import { unresolved } from '../component/fields.ts';
 import { literal } from '../util/text.ts';
 import { formatPath, isObject, type Path } from './problem.ts';
 
@@ -11,16 +12,22 @@ const RESERVED = ['WEIR_ADMIN_TOKEN', 'WEIR_METRICS_TOKEN'];
 /** Masking a shorter value everywhere would garble every number and word that happens to contain it. */
 const MASK_FROM = 4;
 
+export const notSet = (name: string): string => `the variable ${name} is not set`;
+
 /** Resolves `${env:NAME}` and `${env:NAME:-default}`, and keeps what it resolved out of any text. */
 export class Variables {
   /** By name: whether some reference to it has no default. */
   readonly used = new Map<string, boolean>();
-  /** The paths of values with a reference: whether every reference there could be resolved. */
-  readonly sites = new Map<string, boolean>();
+  readonly unset = new Set<string>();
+  /** By the path of each value with a reference: the variables there that are not set. */
+  readonly sites = new Map<string, string[]>();
+  /** The paths of values whose reference is at fault. Nothing more is said of them. */
+  readonly faulty = new Set<string>();
   private readonly secrets = new Map<string, string>();
 
   constructor(
     private readonly env: Env,
+    private readonly allowUnset: boolean,
     private readonly complain: (path: Path, message: string, variable?: string) => void,
     private readonly warn: (path: Path, message: string) => void,
   ) {}
@@ -51,18 +58,25 @@ export class Variables {
     const site = formatPath(path);
     const fail = (message: string, variable?: string): string => {
       this.complain(path, message, variable);
-      this.sites.set(site, false);
+      this.faulty.add(site);
       return '';
     };
     const [, name, fallback] = /^([A-Za-z_]\w*)(?::-(.*))?$/s.exec(body) ?? [];
     if (!name) return fail(`\${env:${body}} is not a reference; write \${env:NAME} or \${env:NAME:-default}`);
     if (RESERVED.includes(name)) return fail(`a topology cannot refer to ${name}`);
     this.used.set(name, fallback === undefined || this.used.get(name) === true);
-    if (!this.sites.has(site)) this.sites.set(site, true);
+    const missing = this.sites.get(site) ?? [];
+    this.sites.set(site, missing);
     const given = Object.hasOwn(this.env, name) ? this.env[name] : undefined;
     const value = ['string', 'number', 'boolean'].includes(typeof given) ? String(given) : undefined;
     if (value) for (const form of formsOf(value)) this.secrets.set(form, `\${env:${name}}`);
-    return (value || fallback) ?? value ?? fail(`the variable ${name} is not set`, name);
+    const resolved = (value || fallback) ?? value;
+    if (resolved !== undefined) return resolved;
+    this.unset.add(name);
+    if (!this.allowUnset) return fail(notSet(name), name);
+    missing.push(name);
+    this.secrets.set(unresolved(name), `\${env:${name}}`);
+    return unresolved(name);
   }
 
   /** Puts the reference in place of each resolved value. */

@@ -10,6 +10,8 @@ export interface Complaint {
   readonly message: string;
   /** In words, the types or choices that would have been taken, when the value is none of them. */
   readonly expected?: readonly string[];
+  /** Only one of some words would have been taken. */
+  readonly choice?: boolean;
 }
 
 const TYPES: Record<string, string> = {
@@ -84,7 +86,7 @@ export function complaints(issue: Issue, base: Path): Complaint[] {
     case 'invalid_type':
       return [mustBe(path, [TYPES[issue.expected] ?? issue.expected])];
     case 'invalid_value':
-      return [{ path, message: issue.message, expected: issue.values.map(String) }];
+      return [{ path, message: issue.message, expected: issue.values.map(String), choice: true }];
     case 'invalid_key':
       return issue.issues.flatMap((inner) => complaints(inner, path));
     case 'invalid_union':

@@ -25,9 +25,10 @@ test('a batch is sent 200ms after its first event, and its callers wait until th
   expect([sizes(weir), statuses([first, second])]).toEqual([[2], [200, 200]]);
 });
 
-test('the time that an event waited for its trip is part of the timeout, also when another came ahead of it', async () => {
+test('the time that an event waited for its hop is part of the timeout, also when another came ahead of it', async () => {
   const weir = await batching({});
-  const arrive = weir.pipeline.arrival('main/batch');
+  const [object, version] = [weir.running.object('any'), await weir.running.current()];
+  const arrive = (event, delivery) => object.consume(version, 'main/batch', event, delivery);
   const event = [payloadOf('logs', logs([log('a')]))];
   for (const waitedMs of [0, 25, 10]) arrive(event, { deadline: Date.now() + 8000, waitedMs });
   await pass(174);

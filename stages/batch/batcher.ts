@@ -1,8 +1,9 @@
-import type { GatherContext, Gatherer } from '../../src/component/component.ts';
 import type { Consumer } from '../../src/component/delivery.ts';
 import { countRecords, sizeOf } from '../../src/component/event.ts';
-import { Lane } from '../../src/component/order.ts';
+import { BATCH_RECORDS } from '../../src/component/histograms.ts';
 import { BEHIND_A_FAILURE, type Failure, TIMED_OUT, WITHDRAWN } from '../../src/component/outcome.ts';
+import type { Resident, ResidentContext } from '../../src/component/resident.ts';
+import { Queue } from '../../src/util/queue.ts';
 import { type Caller, deliver } from './deliver.ts';
 
 export interface Limits {
@@ -15,8 +16,6 @@ export interface Limits {
 /** Merging copies a batch, so one without `max_bytes` still ends here, well inside the isolate's memory. */
 const MAX_BATCH_BYTES = 16 * 1024 * 1024;
 
-type Timer = ReturnType<typeof setTimeout>;
-
 interface Waiting extends Caller {
   readonly records: number;
   readonly bytes: number;
@@ -28,32 +27,40 @@ interface Batch {
   readonly key: string;
   readonly callers: Set<Waiting>;
   dueAt: number;
-  timer: Timer | undefined;
+  cancelTimer: (() => void) | undefined;
   records: number;
   bytes: number;
 }
 
 /** Holds one open batch per key. A caller can be withdrawn until its batch is sent, and never afterwards. */
-export class Batcher implements Gatherer {
+export class Batcher implements Resident {
   private readonly open = new Map<string, Batch>();
-  private readonly lane = new Lane();
+  private readonly queue = new Queue();
   private readonly maxBytes: number;
+  /** The context, with a `next` that also observes each batch's size. */
+  private readonly below: ResidentContext;
 
   constructor(
     private readonly limits: Limits,
-    private readonly context: GatherContext,
+    private readonly context: ResidentContext,
   ) {
     this.maxBytes = Math.min(limits.max_bytes ?? MAX_BATCH_BYTES, MAX_BATCH_BYTES);
+    const sizes = context.histogram(BATCH_RECORDS);
+    const next: Consumer = (event, delivery) => {
+      sizes.observe(countRecords(event));
+      return context.next(event, delivery);
+    };
+    this.below = { ...context, next };
   }
 
   readonly consume: Consumer = (event, delivery) =>
     new Promise((settle) => {
-      const { key = '', signal, turn, accepted } = delivery;
+      const { callerKey: key = '', signal, position, receipts } = delivery;
       if (signal?.aborted) return settle(this.context.fail(event, WITHDRAWN, delivery));
       // Some sinks have these records already, which is not true of any neighbour's.
-      if (accepted?.size) return void deliver([{ event, delivery, settle }], this.context, false);
+      if (receipts?.size) return void deliver([{ event, delivery, settle }], this.below, false);
       // In a partition, a batch under another key must not be overtaken.
-      if (turn && !this.open.has(key)) this.flush();
+      if (position && !this.open.has(key)) this.flush();
 
       const bytes = sizeOf(event);
       let batch = this.open.get(key);
@@ -70,7 +77,7 @@ export class Batcher implements Gatherer {
 
   private start(key: string): Batch {
     const dueAt = Number.POSITIVE_INFINITY;
-    const batch: Batch = { key, callers: new Set(), dueAt, timer: undefined, records: 0, bytes: 0 };
+    const batch: Batch = { key, callers: new Set(), dueAt, cancelTimer: undefined, records: 0, bytes: 0 };
     this.open.set(key, batch);
     return batch;
   }
@@ -79,25 +86,29 @@ export class Batcher implements Gatherer {
     batch.callers.add(caller);
     batch.records += caller.records;
     batch.bytes += caller.bytes;
-    const { signal, deadline, committed, waitedMs = 0 } = caller.delivery;
+    const { signal, deadline, irrevocable, waitedMs = 0 } = caller.delivery;
     this.sendWithin(batch, this.limits.timeout - waitedMs);
     const gone = (): void => this.withdraw(batch, caller, WITHDRAWN);
-    const late = !committed && deadline <= batch.dueAt;
-    const timer = late ? setTimeout(() => this.withdraw(batch, caller, TIMED_OUT), deadline - Date.now()) : undefined;
+    const late = !irrevocable && deadline <= batch.dueAt;
+    const { clock } = this.context;
+    const cancelTimer = late
+      ? clock.setTimer(deadline - clock.now(), () => this.withdraw(batch, caller, TIMED_OUT))
+      : undefined;
     signal?.addEventListener('abort', gone);
     caller.forget = () => {
-      if (timer !== undefined) clearTimeout(timer);
+      cancelTimer?.();
       signal?.removeEventListener('abort', gone);
     };
   }
 
   /** The event that came to Weir first need not be the first to get here. */
   private sendWithin(batch: Batch, ms: number): void {
-    const dueAt = Date.now() + ms;
+    const { clock } = this.context;
+    const dueAt = clock.now() + ms;
     if (dueAt >= batch.dueAt) return;
-    clearTimeout(batch.timer);
+    batch.cancelTimer?.();
     batch.dueAt = dueAt;
-    batch.timer = setTimeout(() => this.send(batch), Math.max(0, ms));
+    batch.cancelTimer = clock.setTimer(Math.max(0, ms), () => this.send(batch));
   }
 
   private withdraw(batch: Batch, caller: Waiting, why: Failure): void {
@@ -106,25 +117,25 @@ export class Batcher implements Gatherer {
     batch.bytes -= caller.bytes;
     caller.forget();
     caller.settle(this.context.fail(caller.event, why, caller.delivery));
-    if (batch.callers.size === 0) this.close(batch);
+    if (batch.callers.size === 0) this.end(batch);
   }
 
-  private close(batch: Batch): void {
-    clearTimeout(batch.timer);
+  private end(batch: Batch): void {
+    batch.cancelTimer?.();
     this.open.delete(batch.key);
   }
 
   private send(batch: Batch): void {
-    this.close(batch);
+    this.end(batch);
     for (const caller of batch.callers) {
-      if (caller.delivery.turn?.cancelled) this.withdraw(batch, caller, BEHIND_A_FAILURE);
+      if (caller.delivery.position?.cancelled) this.withdraw(batch, caller, BEHIND_A_FAILURE);
       else caller.forget();
     }
     const callers = [...batch.callers];
     if (callers.length === 0) return;
     const isolate = this.limits.on_reject === 'isolate';
     // In a partition, the next batch must not overtake the parts of this one that are sent again.
-    if (isolate && callers[0].delivery.turn) this.lane.run(() => deliver(callers, this.context, true));
-    else deliver(callers, this.context, isolate);
+    if (isolate && callers[0].delivery.position) this.queue.run(() => deliver(callers, this.below, true));
+    else deliver(callers, this.below, isolate);
   }
 }

@@ -1,14 +1,15 @@
 import * as z from 'zod';
 import { compileRequest } from '../../src/cel/index.ts';
-import { gatherStage } from '../../src/component/component.ts';
 import { expression } from '../../src/component/expressions.ts';
 import { duration, size } from '../../src/component/fields.ts';
+import { BATCH_RECORDS } from '../../src/component/histograms.ts';
+import { residentStage } from '../../src/component/stage.ts';
 import { Batcher } from './batcher.ts';
 
 /** A batch that several isolates fill together leaves up to this much later than it could. */
 const MAX_LINGER_MS = 25;
 
-export default gatherStage({
+export default residentStage({
   summary: 'Merges concurrent events into one, in a Durable Object. Each caller waits for the result of its batch.',
   spec: z.strictObject({
     max_records: z
@@ -32,13 +33,20 @@ export default gatherStage({
         '`all` gives a rejection to every caller of the batch; `isolate` to those that caused it, and delivers the rest.',
       ),
   }),
-  traits: ({ timeout }) => ({ holdMs: timeout }),
-  // Half of the timeout is left for the events of other isolates to join the batch.
-  placement: ({ shards, timeout, max_records, max_bytes = Number.POSITIVE_INFINITY }) => ({
-    shards,
-    linger: { ms: Math.min(timeout / 2, MAX_LINGER_MS), records: max_records, bytes: max_bytes },
+  traits: ({ timeout, on_reject }) => ({
+    holdMs: timeout,
+    merges: true,
+    sharesRejections: on_reject === 'all' ? 'check above the batch, or set on_reject: isolate' : undefined,
+    histograms: [BATCH_RECORDS],
   }),
-  isolates: ({ on_reject }) => on_reject === 'isolate',
-  key: ({ key }, { request }) => key?.evaluate(request) ?? '',
+  acknowledges: 'delivery',
+  placement: ({ shards, key, timeout, max_records, max_bytes = Number.POSITIVE_INFINITY }) => ({
+    by: 'load',
+    family: 'batch',
+    shards,
+    // Half of the timeout is left for the events of other isolates to join the batch.
+    linger: { ms: Math.min(timeout / 2, MAX_LINGER_MS), records: max_records, bytes: max_bytes },
+    callerKey: (request) => key?.evaluate(request) ?? '',
+  }),
   create: (spec, context) => new Batcher(spec, context),
 });

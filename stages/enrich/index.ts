@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { recordStage } from '../../src/component/component.ts';
 import { duration } from '../../src/component/fields.ts';
+import { recordStage } from '../../src/component/stage.ts';
 import type { Draft } from '../../src/otlp/edit/draft.ts';
 import { editRecords } from '../../src/otlp/edit/records.ts';
 import { geoOf, userAgentOf } from './attributes.ts';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import type { Regex } from '../../src/cel/regex.ts';
-import { recordStage } from '../../src/component/component.ts';
 import { invalid } from '../../src/component/fields.ts';
 import { regex } from '../../src/component/regex-field.ts';
+import { recordStage } from '../../src/component/stage.ts';
 import { entriesOf, textOf, type Value } from '../../src/otlp/edit/draft.ts';
 import { jsonBodies } from '../../src/otlp/edit/json-body.ts';
 import type { Encoded } from '../../src/otlp/edit/lossless.ts';

@@ -1,9 +1,9 @@
 import { createHmac } from 'node:crypto';
 import * as z from 'zod';
 import { compileRegex } from '../../src/cel/regex.ts';
-import { recordStage } from '../../src/component/component.ts';
 import { oneOrMany } from '../../src/component/fields.ts';
 import { regex } from '../../src/component/regex-field.ts';
+import { recordStage } from '../../src/component/stage.ts';
 import { scrubWith } from '../../src/otlp/edit/scrub.ts';
 import { custom, isCard, PATTERNS, parameters } from './finders.ts';
 import { replaceSecrets } from './secrets.ts';

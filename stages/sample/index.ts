@@ -1,8 +1,8 @@
 import { Buffer } from 'node:buffer';
 import * as z from 'zod';
 import { compileWherePossible } from '../../src/cel/index.ts';
-import { recordStage } from '../../src/component/component.ts';
 import { expression } from '../../src/component/expressions.ts';
+import { recordStage } from '../../src/component/stage.ts';
 import { type Draft, scalarOf, type Value } from '../../src/otlp/edit/draft.ts';
 import { toPlain } from '../../src/otlp/edit/plain.ts';
 import { type Edit, editRecords } from '../../src/otlp/edit/records.ts';

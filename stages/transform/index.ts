@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { ExpressionError } from '../../src/cel/index.ts';
-import { type Call, recordStage } from '../../src/component/component.ts';
+import type { Call } from '../../src/component/context.ts';
 import { perSignal } from '../../src/component/expressions.ts';
+import { recordStage } from '../../src/component/stage.ts';
 import { editRecords, type Part } from '../../src/otlp/edit/records.ts';
 import type { Payload, Positions } from '../../src/otlp/payload.ts';
 import type { Signal } from '../../src/otlp/schema.ts';

@@ -81,6 +81,23 @@ function otlp({
   };
 }
 
+/** Each request after the first has trace ids that no other has, so every record is new. */
+function neverTheSame(workload: Workload): Workload {
+  const signal = workload.path.split('/').at(-1);
+  const places = workload.bodies.map((body) => {
+    let at = 0;
+    return flatten(decode(signal, body)).map(({ record }) => {
+      at = body.indexOf(record.trace_id, at);
+      return at;
+    });
+  });
+  let sent = 0;
+  const vary = (body, which) => {
+    if (sent++ > 0) for (const at of places[which]) body.writeUInt32LE(sent, at);
+  };
+  return { ...workload, vary };
+}
+
 /** For formats other than OTLP: each record is known by its session. */
 function everySession(sent: Buffer, count: number): Workload['check'] {
   const sessions = (text) => [...text.matchAll(/session\W{1,3}id.{1,40}?([0-9a-f]{16})/gs)].map(([, id]) => id).sort();
@@ -131,7 +148,10 @@ const FLOOR = `export class WeirObject {} export class WeirControl {} export def
   return new Response('{}', { headers: { 'content-type': 'application/json' } });
 } };`;
 
-export function cases(backend: string, collectorBinary: string | undefined): Record<string, () => Contender[]> {
+export function cases(
+  backend: string,
+  { collector: collectorBinary, against } = {},
+): Record<string, () => Contender[]> {
   const out = { name: 'out', type: 'otlp', spec: { url: backend } };
   const weir = (name, workload, stream, entry?): Contender => ({
     name,
@@ -161,7 +181,12 @@ export function cases(backend: string, collectorBinary: string | undefined): Rec
     () => {
       const workload = otlp(shape);
       const measured = weir('Weir', workload, { stages });
-      return [measured, baseline(workload), ...collector(workload, measured.holdMs)];
+      const earlier = {
+        ...measured,
+        name: against,
+        start: () => servers.weirOfCommit(against, { sinks: [out], stages }),
+      };
+      return [measured, against ? earlier : baseline(workload), ...collector(workload, measured.holdMs)];
     };
   const scaling =
     (small: Shape, large: Shape, stages = [FILTER]) =>
@@ -191,6 +216,11 @@ export function cases(backend: string, collectorBinary: string | undefined): Rec
   const uncounted = (shape, stages) => () => [
     weir('Weir', otlp(shape), { stages }),
     weir('no counters', otlp(shape), { stages }, 'test/bench/uncounted-worker.ts'),
+  ];
+
+  const deduping = (signal) => [
+    weir('plain forward', neverTheSame(otlp({ signal, expected: all })), {}),
+    weir('dedupe', neverTheSame(otlp({ signal, expected: all })), { stages: [{ name: 'once', type: 'dedupe' }] }),
   ];
 
   const floor: Contender = {
@@ -252,6 +282,8 @@ export function cases(backend: string, collectorBinary: string | undefined): Rec
       const workload = otlp({ personal: true, expected: redacted });
       return [weir('Weir', workload, { stages: [REDACT] }), baseline(workload, 'redact')];
     },
+    dedupe: () => deduping('logs'),
+    'dedupe-traces': () => deduping('traces'),
     expressions: () => [
       weir('no expression', otlp({ expected: all }), {}),
       ...examples().map(({ name, expression }) => {

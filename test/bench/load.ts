@@ -5,6 +5,8 @@ export interface Requests {
   readonly path: string;
   readonly headers: Record<string, string>;
   readonly bodies: readonly Buffer[];
+  /** Changes a copy of one of the bodies before it is sent. */
+  vary?(body: Buffer, which: number): void;
 }
 
 /** The status and the length of the answer at the start of `text`, once all of it is there. */
@@ -19,7 +21,7 @@ function complete(text: string) {
 /** Gives each request's latency in milliseconds. Any answer but a success ends the benchmark. */
 export async function load(
   port: number,
-  { path, headers, bodies }: Requests,
+  { path, headers, bodies, vary }: Requests,
   clients: number,
   seconds: number,
 ): Promise<number[]> {
@@ -44,7 +46,10 @@ export async function load(
       const send = () => {
         sentAt = performance.now();
         answer = '';
-        socket.write(requests[next++ % requests.length]);
+        const which = next++ % requests.length;
+        const request = vary ? Buffer.from(requests[which]) : requests[which];
+        vary?.(request.subarray(-bodies[which].length), which);
+        socket.write(request);
       };
       socket.on('connect', send).on('error', reject).on('close', resolve);
       socket.on('data', (text) => {

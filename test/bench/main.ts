@@ -7,12 +7,13 @@ import { startSinkhole } from './sinkhole.ts';
 import { startUp } from './start-up.ts';
 
 const SPECIAL = { memory, 'start-up': startUp };
-const NAMES = [...Object.keys(cases('', undefined)), ...Object.keys(SPECIAL)];
+const NAMES = [...Object.keys(cases('')), ...Object.keys(SPECIAL)];
 
 const command = new Command('npm run bench --')
   .description('Measures the built bundle in workerd, beside a plain baseline and an OpenTelemetry Collector.')
   .argument('[cases...]', `all, or some of: ${NAMES.join(' ')}`, ['P', 'J', 'B', 'memory'])
   .option('--collector <binary>', 'a Collector with the OTLP receiver, the filter processor and the OTLP/HTTP exporter')
+  .option('--against <commit>', 'an earlier Weir, in place of the baseline')
   .option('--rounds <count>', 'interleaved rounds, of which the median is reported', Number, 5)
   .option('--seconds <count>', 'the length of one turn in a round', Number, 2)
   .parse();
@@ -40,7 +41,7 @@ try {
       print(name, await SPECIAL[name](sinkhole.url, flags.rounds));
       continue;
     }
-    const results = await compare(cases(sinkhole.url, flags.collector)[name](), sinkhole, flags);
+    const results = await compare(cases(sinkhole.url, flags)[name](), sinkhole, flags);
     const rows = results.map(({ name, rate, micros, p50, p99, peak, ratio, low, high }, i) => [
       name,
       Math.round(rate).toLocaleString('en'),

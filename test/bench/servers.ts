@@ -1,4 +1,5 @@
 /** The servers that are compared. Each listens on loopback and sends to the benchmark's backend. */
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
@@ -9,6 +10,7 @@ import { startWorkerd } from '../../src/cli/local/workerd.ts';
 import { fromPackage } from '../../src/cli/package-root.ts';
 import { topologyText } from '../support/client.ts';
 import { freePort } from '../support/nats-server.ts';
+import { bundleOfCommit } from '../support/release.ts';
 import { scratchDirectory } from '../support/serve.ts';
 import { workerdChildren } from './process.ts';
 
@@ -38,6 +40,15 @@ export const weirBindings = (topology) => ({ WEIR_TOPOLOGY: { text: topologyText
 
 export const weir = async (topology, entry = 'src/worker.ts', options = {}) =>
   inWorkerd(await scriptOf(entry), weirBindings(topology), options);
+
+export async function weirOfCommit(commit: string, topology) {
+  if (!scripts.has(commit))
+    scripts.set(
+      commit,
+      bundleOfCommit(commit).then((script) => ({ script })),
+    );
+  return inWorkerd((await scripts.get(commit)).script, weirBindings(topology));
+}
 
 export const baseline = async (job: string, backend: string) =>
   inWorkerd(await scriptOf('test/bench/baseline-worker.ts'), { JOB: job, BACKEND: backend });

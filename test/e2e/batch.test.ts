@@ -92,7 +92,7 @@ test('a client that disconnects before the flush is withdrawn', async () => {
   expect(arrived().sort()).toEqual(['stays', 'x', 'y']);
 });
 
-test('of callers who come at once and share trips, exactly those that disconnect are withdrawn', async () => {
+test('of callers who come at once and share envelopes, exactly those that disconnect are withdrawn', async () => {
   const client = new AbortController();
   const bodies = Array.from({ length: 24 }, (_, i) => `${i % 3 === 1 ? 'gone' : 'stays'} ${i}`);
   const answers = bodies.map((body) =>

@@ -1,4 +1,5 @@
 /** The commands that need no running Weir. */
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, test } from 'vitest';
@@ -6,6 +7,7 @@ import { fromPackage } from '../../src/cli/package-root.ts';
 import { TEMPLATES } from '../../src/cli/templates.ts';
 import { topologyText } from '../support/client.ts';
 import { OWN_STAGE, projectWith, weirIn, writeFiles } from '../support/project.ts';
+import { read } from '../support/reference.ts';
 import { scratchDirectory } from '../support/serve.ts';
 
 const folderWith = (files) => writeFiles(scratchDirectory(), files);
@@ -78,6 +80,17 @@ describe.concurrent('weir test', () => {
   test("runs a project's own stage, where its secret is not set", async ({ expect }) => {
     const { code, stdout } = await weirIn(projectWith({ ...OWN_STAGE, '.dev.vars': '' }), ['test']);
     expect([code, stdout]).toEqual([0, 'ok    shouts\nok    refuses\n2 passed, 0 failed\n']);
+  });
+
+  test('sends inputs through real resident stages, on a virtual clock', async ({ expect }) => {
+    const cases = /^tests:\n {2}- name: a span that is sent again[^`]*/m.exec(read('docs/testing.md'))[0];
+    const run = (window) => {
+      const stages = [{ name: 'once', type: 'dedupe', spec: { window } }];
+      const topology = topologyText({ stages, sinks: [{ name: 'vendor', type: 'debug' }] });
+      return weirIn(writeFiles(scratchDirectory(), { 'weir.yaml': topology, 'weir.test.yaml': cases }), ['test']);
+    };
+    expect(await run('10m')).toMatchObject({ code: 0 });
+    expect(await run('1h')).toMatchObject({ code: 1, stdout: expect.stringContaining('2 records (duplicate)') });
   });
 
   test('fails a case that names a key which the source lacks', async ({ expect }) => {

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { fromPackage } from '../../src/cli/package-root.ts';
-import { digestOf } from '../../src/runtime/history.ts';
+import { digestOf } from '../../src/runtime/versions.ts';
 import { recordsOf, startBackend } from '../support/backend.ts';
 import { topologyText } from '../support/client.ts';
 import { scratchDirectory } from '../support/serve.ts';

@@ -5,7 +5,7 @@ import Ajv from 'ajv';
 import { describe, expect, test } from 'vitest';
 import { readCases } from '../../src/cli/cases/read.ts';
 import { fromPackage } from '../../src/cli/package-root.ts';
-import { loadWithStandIns } from '../../src/cli/stand-ins.ts';
+import { loadAllowingUnset } from '../../src/cli/topology.ts';
 import { builtIn } from '../../src/create-worker.ts';
 import { withOwn } from '../../src/custom/registry.ts';
 import { parse } from '../../src/topology/document.ts';
@@ -63,7 +63,10 @@ test.for(examples)('the example at $at loads', async ({ at, text }) => {
   expect(errors).toEqual([]);
   if (value.tests) return expect(readCases(text, at).problems.map(formatProblem)).toEqual([]);
   const topology = completed(value);
-  const loaded = await loadWithStandIns({ file: at, text: JSON.stringify(topology, null, 1) }, { env: {}, components });
+  const loaded = await loadAllowingUnset(
+    { file: at, text: JSON.stringify(topology, null, 1) },
+    { env: {}, components },
+  );
   expect(
     loaded.problems.filter(({ severity }) => severity === 'error').map(({ path, message }) => `${path}: ${message}`),
   ).toEqual([]);
@@ -119,4 +122,9 @@ test.for(PAGES)('the links in %s lead somewhere', (page) => {
 test('no page tells anybody to get Weir from the registry, where the name may be a stranger’s', () => {
   const fromRegistry = /\b(npx (-y |--yes )?|(npm|pnpm|yarn|bun) (i|install|add|exec|dlx) (-\S+ )*)weir(?![\w-])/;
   expect(PAGES.filter((page) => fromRegistry.test(read(page)))).toEqual([]);
+});
+
+test.for(PAGES)('the source files that %s names exist', (page) => {
+  const named = [...prose(page).matchAll(/`((?:src|stages|test)\/[\w./-]+\.ts)`/g)].map(([, path]) => path);
+  expect(named.filter((path) => !existsSync(fromPackage(path)))).toEqual([]);
 });

@@ -6,7 +6,7 @@ import { startWeir } from '../support/weir.ts';
 /** V8 optimises the code of the hop only after some 15,000 calls, and workerd then treats its promises differently. */
 const REQUESTS = 40_000;
 
-test('callers who share trips to a batch are all answered 200, also once the code is optimised', {
+test('callers who share envelopes to a batch are all answered 200, also once the code is optimised', {
   timeout: 180_000,
 }, async () => {
   const sinkhole = await startSinkhole();

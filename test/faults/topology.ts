@@ -35,6 +35,11 @@ export function ledgerTopology({ backend, nats, cluster }: Addresses, edition: n
     type: 'batch',
     spec: { timeout: `${40 + (edition % 20)}ms`, ...more },
   });
+  const dedupe = {
+    name: 'once',
+    type: 'dedupe',
+    spec: { key: "attributes.get_attr('client') + ' ' + attributes.get_attr('number')", shards: 2 },
+  };
   const wellFormed = (signal: string, list: string) =>
     `${signal}.${list}.all(r, r.resource.attributes.get_attr('bad') == 'false')`;
   const validator = {
@@ -66,7 +71,7 @@ export function ledgerTopology({ backend, nats, cluster }: Addresses, edition: n
         sinks: [http('all', waiting), http('errors', { route: 'errors', ...waiting })],
       }),
       lane('durable', { stages: [batch()], sinks: [jetStream('queue', { stream_config: { retention } })] }),
-      { name: 'drain', source: 'stored', stages: [batch()], sinks: [http('drained')] },
+      { name: 'drain', source: 'stored', stages: [batch(), dedupe], sinks: [http('drained')] },
       lane('cluster', {
         sinks: [jetStream('replicated', { url: cluster, stream_config: { replicas: cluster.length } })],
       }),

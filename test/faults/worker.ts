@@ -1,6 +1,6 @@
 /** The product's Worker, wrapped for the ledger: its objects can be reset, and `noop` writes down the order. */
 import { Buffer } from 'node:buffer';
-import { memory } from '../../src/component/budget.ts';
+import { runningWith } from '../../src/adapters/cloudflare/platform.ts';
 import { Payload } from '../../src/otlp/payload.ts';
 import product, { WeirObject as ProductObject } from '../../src/worker.ts';
 import { stages } from '../../stages/index.ts';
@@ -41,7 +41,7 @@ export class WeirObject extends ProductObject {
 export default {
   ...product,
   async fetch(request, env, context) {
-    if (request.url.endsWith('/ledger/leased')) return Response.json(memory.used);
+    if (request.url.endsWith('/ledger/leased')) return Response.json(runningWith(env).platform.memory.used);
     if (!request.url.endsWith('/ledger/reset')) return product.fetch(request, env, context);
     const resets = await Promise.allSettled([...objects.values()].map((id) => env.WEIR_OBJECTS.get(id).fetch(RESET)));
     return Response.json(resets.filter(({ status }) => status === 'rejected').length);

@@ -2,7 +2,7 @@
  * The product's Worker, with a control plane that a test can break and a clock that it can hold still.
  * `STORED` is SQL that runs before the control plane opens, and `FAULT` is the fault to start with.
  */
-import { control } from '../../src/adapters/cloudflare/control.ts';
+import { controlOf } from '../../src/adapters/cloudflare/control.ts';
 import worker, { WeirControl as Control } from '../../src/worker.ts';
 
 export { WeirObject } from '../../src/worker.ts';
@@ -41,7 +41,7 @@ export default {
       Date.now = () => now;
     }
     // As the admin API of another isolate would, which this one is not told of.
-    if (wish.push) await control(env, 'put', { text: wish.push, file: 'weir.yaml' }, 'push', null);
+    if (wish.push) await controlOf(env)('put', { text: wish.push, file: 'weir.yaml' }, 'push', null);
     return Response.json({ asked });
   },
 };

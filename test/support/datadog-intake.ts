@@ -1,4 +1,5 @@
 /** A stand-in for Datadog's intakes, on loopback. It refuses what their published limits and the Agent's own forbid. */
+import { sendByFetch } from '../../src/adapters/fetch.ts';
 import { merge } from '../../src/component/event.ts';
 import datadog from '../../src/sinks/datadog/index.ts';
 import { type Received, type Reply, startBackend } from './backend.ts';
@@ -54,7 +55,9 @@ async function send(url: string, payload, spec = {}) {
     note: (name, number) => Object.assign(notes, { [name]: number }),
     warn() {},
   };
-  const sink = datadog.create(datadog.spec.parse({ url, api_key: API_KEY, timeout: '20s', ...spec }), {});
+  const sink = datadog.create(datadog.spec.parse({ url, api_key: API_KEY, timeout: '20s', ...spec }), {
+    send: sendByFetch,
+  });
   return { failure: await sink.send(merge([payload]), call), counted, notes };
 }
 

@@ -1,13 +1,24 @@
 /** A sink by itself, made from a spec as a user writes it, with everything that it reports written down. */
-import type { Call, Context, SinkType } from '../../src/component/component.ts';
+
+import { sendByFetch } from '../../src/adapters/fetch.ts';
+import { Budget, ISOLATE_BYTES } from '../../src/component/budget.ts';
+import type { Call, Context } from '../../src/component/context.ts';
 import type { Event } from '../../src/component/event.ts';
+import type { SinkType } from '../../src/component/sink.ts';
 import { decode, flatten, payloadOf } from './oracle.ts';
 import { log, logs, plainValue } from './telemetry.ts';
 
 export function openSink(type: SinkType, spec: object, env = {}) {
   const printed: string[] = [];
   const complaints: string[] = [];
-  const context = { name: 'out', env, print: printed.push.bind(printed), complain: complaints.push.bind(complaints) };
+  const context = {
+    name: 'out',
+    env,
+    send: sendByFetch,
+    memory: new Budget(ISOLATE_BYTES),
+    print: printed.push.bind(printed),
+    complain: complaints.push.bind(complaints),
+  };
   const sink = type.create(type.spec.parse(spec), context as unknown as Context);
   return {
     printed,

@@ -1,6 +1,8 @@
 /** A topology run in this process, with a sink type `capture` that keeps what it is given. */
+
 import * as z from 'zod';
-import { inProcess } from '../../src/adapters/memory/index.ts';
+import { sendByFetch } from '../../src/adapters/fetch.ts';
+import { MemoryDeployment } from '../../src/adapters/memory/index.ts';
 import { builtIn } from '../../src/create-worker.ts';
 import { listener } from '../../src/runtime/listener.ts';
 import { load } from '../../src/topology/load.ts';
@@ -39,28 +41,49 @@ export async function runTopology(given, { env = {}, answers = {}, captureAll = 
       return failure;
     },
   });
-  const text = topologyText(
-    typeof given === 'object' && !given.streams ? { sinks: [{ name: 'out', type: 'capture' }], ...given } : given,
-  );
-  const { topology, problems } = await load(text, { file: 'weir.yaml', env, components: withCapture(capture) });
-  if (!topology) throw new Error(problems.map(formatProblem).join('\n'));
-  for (const node of captureAll ? topology.streams.flatMap(({ nodes }) => nodes) : []) {
-    if (node.role === 'sink') node.type = { ...node.type, create: capture };
-  }
+  const loaded = async (given) => {
+    const text = topologyText(
+      typeof given === 'object' && !given.streams ? { sinks: [{ name: 'out', type: 'capture' }], ...given } : given,
+    );
+    const { topology, problems } = await load(text, { file: 'weir.yaml', env, components: withCapture(capture) });
+    if (!topology) throw new Error(problems.map(formatProblem).join('\n'));
+    for (const node of captureAll ? topology.streams.flatMap(({ nodes }) => nodes) : []) {
+      if (node.role === 'sink') node.type = { ...node.type, create: capture };
+    }
+    return topology;
+  };
+  const topology = await loaded(given);
 
   const printed = [];
   const complaints = [];
-  const running = inProcess(topology, {
+  const running = new MemoryDeployment(topology, {
     env,
+    send: sendByFetch,
+    client: {
+      address: (request) => request.headers.get('cf-connecting-ip') ?? '',
+      location: (request) => request.cf ?? {},
+    },
     print: (line) => printed.push(line),
     complain: (line) => complaints.push(line),
   });
-  const listen = listener(running.pipeline);
+  let listen = listener(running.pipeline);
   const send = (path, init) => listen(new Request(`http://weir${path}`, init), path.split('?')[0], () => {});
   const records = (sink = 'out') =>
     listOf(accepted, sink).flatMap((event) => event.flatMap(({ signal, bytes }) => flatten(decode(signal, bytes))));
   return {
-    ...running,
+    running,
+    pipeline: running.pipeline,
+    memory: running.platform.memory,
+    idle: () => running.pipeline.idle(),
+    /** Puts another topology in force. */
+    async push(next) {
+      running.push(await loaded(next));
+      listen = listener(running.pipeline);
+    },
+    restart() {
+      running.restart();
+      listen = listener(running.pipeline);
+    },
     printed,
     complaints,
     fetch: send,

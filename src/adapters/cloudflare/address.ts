@@ -1,8 +1,9 @@
 /** Where a request comes from. A header is believed only when whoever could have set it is trusted. */
 import ipaddr from 'ipaddr.js';
-import type { Context } from '../../component/component.ts';
+import type { Context } from '../../component/context.ts';
+import type { ClientInfo } from '../../component/network.ts';
 
-export type AddressOf = (request: Request) => string;
+type AddressOf = ClientInfo['address'];
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
 

@@ -1,9 +1,5 @@
-import type { Components } from '../../component/component.ts';
-
-export interface TopologyFile {
-  readonly text: string;
-  readonly file: string;
-}
+import type { Components } from '../../component/registry.ts';
+import type { TopologyFile } from '../../topology/file.ts';
 
 /** What a Worker was built from. */
 export interface Definition {

@@ -1,14 +1,17 @@
-/** What crosses the hop. A trip carries one or more calls to the same node; each gets its own outcome. */
+/** What crosses the hop. An envelope carries one or more calls to the same node; each gets its own outcome. */
 import type { RequestInfo } from '../../cel/request.ts';
 import type { Event } from '../../component/event.ts';
 import type { Outcome } from '../../component/outcome.ts';
 import { Payload } from '../../otlp/payload.ts';
 import type { Signal } from '../../otlp/schema.ts';
 import { concat } from '../../otlp/writer.ts';
+import type { TopologyFile } from '../../topology/file.ts';
 import { chunkReader } from '../../util/read-stream.ts';
-import type { TopologyFile } from './definition.ts';
 
-/** In the paths, so that an object and a Worker of different releases refuse each other during a deploy. */
+/**
+ * The format, in the paths: a Worker and an object whose formats differ refuse each other during a deploy. A field may be
+ * added within a format only if it is sent solely for topologies that earlier releases cannot load.
+ */
 const BASE = 'http://object/1';
 export const URLS = {
   run: `${BASE}/run`,
@@ -23,27 +26,31 @@ export const WIDTH_HEADER = 'weir-width';
 export const ALL_DELIVERED = 204;
 export const UNKNOWN_TOPOLOGY = 409;
 
+export type PlainReceipts = [node: string, warnings: readonly string[]][];
+
 export type PlainRequest = Omit<RequestInfo, 'headers'> & { readonly headers: [string, string][] };
 
-/** A list and not an object, because a trip has many, and each is written and read as JSON. */
+/** A list and not an object, because an envelope has many, and each is written and read as JSON. */
 export type CallFrame = readonly [
   /** Relative, because the two ends have their own clocks. */
   timeLeft: number,
-  /** For company on this trip. */
+  /** For company in this envelope. */
   waitedMs: number,
   rest?: {
-    /** Its client went away before the trip left. */
+    /** Its client went away before the envelope left. */
     readonly withdrawn: boolean;
     readonly key?: string;
     readonly request?: PlainRequest;
+    readonly irrevocable?: boolean;
+    readonly receipts?: PlainReceipts;
   },
 ];
 
 /** Names a call, so that it can be withdrawn or asked after. */
-export const ticket = (trip: string, place: number): string => `${trip} ${place}`;
+export const ticket = (envelope: string, place: number): string => `${envelope} ${place}`;
 
 export interface Manifest {
-  /** Unique. */
+  /** The envelope's unique id. */
   readonly trip: string;
   readonly digest: string;
   /** Only after the object has said that it does not know the digest. */
@@ -55,7 +62,10 @@ export interface Manifest {
 }
 
 /** An answer is lines of these, each written as soon as its calls have settled: their places, and their outcome. */
-export type Line = [places: number[], outcome: Outcome];
+export type Line = [places: number[], outcome: Answer];
+
+/** A call that came with receipts gets them back. */
+export type Answer = Outcome & { readonly receipts?: PlainReceipts };
 
 type Contents = [signal: Signal, count: number, length: number][];
 
@@ -77,7 +87,7 @@ export const plainRequest = (request: RequestInfo): PlainRequest => {
 
 export const requestOf = (plain: PlainRequest): RequestInfo => ({ ...plain, headers: new Map(plain.headers) });
 
-/** Past this size a trip is streamed, which is slower to start and saves two copies. */
+/** Past this size an envelope is streamed, which is slower to start and saves two copies. */
 const STREAM_FROM = 1024 * 1024;
 
 const encoder = new TextEncoder();
@@ -121,7 +131,7 @@ async function readWhole(request: Request, length: number): Promise<Uint8Array> 
 
 export async function unpack(request: Request, length: number): Promise<{ manifest: Manifest; events: Event[] }> {
   const body = await readWhole(request, length);
-  if (body.length !== length) throw new Error('the trip was cut short');
+  if (body.length !== length) throw new Error('the envelope was cut short');
   let at = body.indexOf(0x0a) + 1;
   const [manifest, contents] = JSON.parse(decoder.decode(body.subarray(0, at))) as [Manifest, Contents[]];
   const events = contents.map((event) =>

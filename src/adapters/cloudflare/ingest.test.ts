@@ -1,11 +1,10 @@
 /** What only the platform can cause: here the control plane, the bindings and the connection are stand-ins. */
-import { beforeAll, expect, test, vi } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { topologyText } from '../../../test/support/client.ts';
 import { pass, useFakeClock } from '../../../test/support/fake-clock.ts';
 import { createWorker } from '../../create-worker.ts';
 import { wait } from '../../util/wait.ts';
 
-vi.mock('cloudflare:sockets', () => ({ connect: () => {} }));
 useFakeClock();
 
 const worker = createWorker({ topology: '' });

@@ -1,5 +1,8 @@
 declare module 'cloudflare:sockets' {
-  export const connect: import('../../component/component.ts').Dial;
+  export function connect(
+    address: { hostname: string; port: number },
+    options: { secureTransport: 'off' | 'on' | 'starttls'; allowHalfOpen: boolean },
+  ): import('../../component/network.ts').Socket;
 }
 
 declare module '*.yaml' {

@@ -1,23 +1,27 @@
-import { type Isolate, isolateOf } from '../../runtime/isolate.ts';
-import { Puller } from '../../runtime/puller.ts';
+import { ObjectRuntime } from '../../runtime/object.ts';
+import { idOf } from '../../topology/topology.ts';
 import { URLS } from './frames.ts';
+import { runningWith } from './platform.ts';
 import { Receiver } from './receiver.ts';
+import { objectStorage } from './storage.ts';
 import type { ObjectState, WeirEnv } from './workers.ts';
 
-/**
- * The Durable Object behind the binding `WEIR_OBJECTS`. A Worker exports it under this name. Each one runs a batch,
- * a partition, a connection or a pulling source, and keeps telemetry in memory only.
- */
+/** Before objects had stores, the object of a source that fetches kept the source's name under this key. */
+const SOURCE_KEY = 'source';
+
+/** The Durable Object behind the binding `WEIR_OBJECTS`. A Worker exports it under this name. It runs resident nodes. */
 export class WeirObject {
-  readonly #isolate: Isolate;
+  readonly #state: ObjectState;
+  readonly #runtime: ObjectRuntime;
   readonly #receiver: Receiver;
-  readonly #puller: Puller;
+  #alarmed = false;
 
   constructor(state: ObjectState, env: WeirEnv) {
-    this.#isolate = isolateOf(env);
-    this.#isolate.objects.set(state.id.toString(), state.id);
-    this.#receiver = new Receiver(this.#isolate);
-    this.#puller = new Puller(state.storage, this.#isolate);
+    const { platform, isolate } = runningWith(env);
+    platform.objects.set(state.id.toString(), state.id);
+    this.#state = state;
+    this.#runtime = new ObjectRuntime(isolate, objectStorage(state));
+    this.#receiver = new Receiver(isolate, this.#runtime);
   }
 
   async fetch(request: Request): Promise<Response> {
@@ -27,18 +31,20 @@ export class WeirObject {
       case URLS.withdraw:
         return this.#receiver.withdraw(await request.text());
       case URLS.pull:
-        await this.#puller.start(await request.text());
+        await this.#runtime.wake(idOf('', await request.text()));
         return new Response(null, { status: 204 });
       case URLS.drain:
-        this.#receiver.host.flush();
-        await Promise.all([this.#puller.stop(), this.#receiver.host.idle()]);
+        await this.#runtime.drain();
         return new Response(null, { status: 204 });
       default:
         return new Response('the object runs another release of Weir', { status: 404 });
     }
   }
 
-  alarm(): Promise<void> {
-    return this.#puller.start();
+  async alarm(): Promise<void> {
+    const source = this.#alarmed ? undefined : await this.#state.storage.get<string>(SOURCE_KEY);
+    this.#alarmed = true;
+    await this.#runtime.alarm();
+    if (source !== undefined) await this.#runtime.wake(idOf('', source));
   }
 }

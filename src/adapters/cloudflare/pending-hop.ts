@@ -4,7 +4,7 @@ import type { Event } from '../../component/event.ts';
 import type { Outcome } from '../../component/outcome.ts';
 import type { Unreachable } from '../../pipeline/services.ts';
 import { within } from '../../util/wait.ts';
-import { type PlainRequest, plainRequest, ticket, URLS } from './frames.ts';
+import { type Answer, type PlainRequest, plainRequest, ticket, URLS } from './frames.ts';
 import type { ObjectId, ObjectNamespace } from './workers.ts';
 
 /** How long after its deadline, and then how often, a caller asks whether the object still has its call. */
@@ -13,14 +13,14 @@ const ASK_MS = 1000;
 /** An object that no longer has the call may just have answered it. */
 const LAST_WAIT_MS = 250;
 
-/** A trip that has left. */
+/** An envelope that has left. */
 export interface Departure {
   readonly id: string;
   readonly object: ObjectId;
-  readonly calls: readonly Call[];
+  readonly calls: readonly PendingHop[];
 }
 
-export class Call {
+export class PendingHop {
   readonly madeAt = Date.now();
   readonly request: PlainRequest | undefined;
   readonly outcome: Promise<Outcome>;
@@ -45,7 +45,7 @@ export class Call {
     const { promise, resolve } = Promise.withResolvers<Outcome>();
     this.outcome = promise;
     this.resolve = resolve;
-    this.timer = setTimeout(() => this.overdue(), deadline - this.madeAt + ASK_MS);
+    this.timer = setTimeout(() => this.overdue(), Math.max(0, deadline - this.madeAt) + ASK_MS);
     // Never removed: the signal goes with its request.
     signal?.addEventListener('abort', () => {
       this.withdrawn = true;
@@ -55,10 +55,15 @@ export class Call {
   }
 
   /** From any request, so it cannot stop the timer. That ends with its own request, and must not keep the records. */
-  settle(outcome: Outcome): void {
+  settle(answer: Answer): void {
+    const { receipts } = this.delivery;
+    if (answer.receipts) {
+      receipts?.clear();
+      for (const [node, warnings] of answer.receipts) receipts?.set(node, warnings);
+    }
     this.settled = true;
     this.event = [];
-    this.resolve(outcome);
+    this.resolve(answer);
   }
 
   /** From any request. */

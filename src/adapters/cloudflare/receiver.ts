@@ -1,15 +1,14 @@
-/** The far end of the hop: takes trips apart, runs their calls, and answers each as soon as it has settled. */
-import { CALLER_BYTES, GRACE_MS, memory, RECORD_BYTES } from '../../component/budget.ts';
+/** The far end of the hop: opens envelopes, runs their calls, and answers each as soon as it has settled. */
+import { CALLER_BYTES, GRACE_MS, RECORD_BYTES } from '../../component/budget.ts';
 import { countRecords, type Event } from '../../component/event.ts';
-import { DELIVERED, type Outcome } from '../../component/outcome.ts';
+import { DELIVERED } from '../../component/outcome.ts';
 import { Withdrawal } from '../../component/withdrawal.ts';
-import type { Pipeline } from '../../pipeline/pipeline.ts';
-import type { Isolate } from '../../runtime/isolate.ts';
-import { Host } from '../../runtime/object.ts';
-import type { Topology } from '../../topology/topology.ts';
+import type { IsolateServices, ObjectRuntime } from '../../runtime/object.ts';
+import type { LoadedVersion } from '../../runtime/versions.ts';
 import { touch } from '../../util/touch.ts';
 import {
   ALL_DELIVERED,
+  type Answer,
   LENGTH_HEADER,
   type Line,
   type Manifest,
@@ -25,17 +24,20 @@ import { Load } from './shards.ts';
 const MAX_EARLY_WITHDRAWALS = 1000;
 
 export class Receiver {
-  readonly host = new Host();
   private readonly load = new Load();
-  /** The signals of each trip's calls, until all of them have settled. */
-  private readonly trips = new Map<string, Withdrawal[]>();
+  /** The signals of each envelope's calls, until all of them have settled. */
+  private readonly envelopes = new Map<string, Withdrawal[]>();
   private readonly withdrawnEarly = new Map<string, true>();
 
-  constructor(private readonly isolate: Isolate) {}
+  constructor(
+    private readonly isolate: IsolateServices,
+    private readonly runtime: ObjectRuntime,
+  ) {}
 
   async run(request: Request): Promise<Response> {
+    const { memory } = this.isolate.platform;
     const length = Number(request.headers.get(LENGTH_HEADER));
-    // The trip's bytes, and the merged or spliced copy of them. An event that goes alone is not copied.
+    // The envelope's bytes, and the merged or spliced copy of them. An event that goes alone is not copied.
     const bytes = length + Math.min(length, 8 * 1024 * 1024);
     const lease = memory.take(bytes, Date.now() + GRACE_MS);
     const full = (): Response => new Response('the object holds as much as it may', { status: 503 });
@@ -46,14 +48,12 @@ export class Receiver {
       const records = events.reduce((sum, event) => sum + countRecords(event), 0);
       if (!memory.resize(lease, Math.max(bytes, records * RECORD_BYTES) + (events.length * CALLER_BYTES) / 4))
         return full();
-      lease.expires += Math.max(...manifest.calls.map(([timeLeft]) => timeLeft));
-      const topology = this.host.knows(manifest.digest)
-        ? undefined
-        : await this.isolate.topology(manifest.digest, manifest.topology);
-      if (!topology && !this.host.knows(manifest.digest)) return new Response(null, { status: UNKNOWN_TOPOLOGY });
-      const build = (): Pipeline => this.isolate.pipeline(topology as Topology, true);
-      const outcomes = this.start(manifest, events, build);
-      settled = Promise.all(outcomes).finally(() => this.trips.delete(manifest.trip));
+      lease.expires += Math.max(0, ...manifest.calls.map(([timeLeft]) => timeLeft));
+      const { digest, topology } = manifest;
+      const version = this.runtime.running(digest) ?? (await this.isolate.load(digest, topology));
+      if (!version) return new Response(null, { status: UNKNOWN_TOPOLOGY });
+      const outcomes = this.start(manifest, events, version);
+      settled = Promise.all(outcomes).finally(() => this.envelopes.delete(manifest.trip));
       const width = this.load.advise(manifest.width, Date.now());
       return await answer(outcomes, width > 1 ? { [WIDTH_HEADER]: String(width) } : undefined);
     } finally {
@@ -64,24 +64,35 @@ export class Receiver {
     }
   }
 
-  private start({ trip, digest, node, calls }: Manifest, events: Event[], build: () => Pipeline): Promise<Outcome>[] {
+  private start({ trip: id, node, calls }: Manifest, events: Event[], version: LoadedVersion): Promise<Answer>[] {
     const now = Date.now();
     const signals: Withdrawal[] = [];
     const outcomes = calls.map(([timeLeft, waitedMs, rest], place) => {
-      const overtaken = this.withdrawnEarly.size > 0 && this.withdrawnEarly.delete(ticket(trip, place));
+      const overtaken = this.withdrawnEarly.size > 0 && this.withdrawnEarly.delete(ticket(id, place));
       const signal = new Withdrawal(rest?.withdrawn === true || overtaken);
       signals.push(signal);
       const request = rest?.request && requestOf(rest.request);
-      const delivery = { deadline: now + timeLeft, waitedMs, signal, key: rest?.key, request };
-      return this.host.run(digest, build, node, events[place], delivery);
+      const receipts = rest?.receipts && new Map(rest.receipts);
+      const irrevocable = rest?.irrevocable;
+      const outcome = this.runtime.consume(version, node, events[place], {
+        deadline: now + timeLeft,
+        waitedMs,
+        // The sender of an irrevocable call only asks after it.
+        signal: irrevocable ? undefined : signal,
+        callerKey: rest?.key,
+        request,
+        irrevocable,
+        receipts,
+      });
+      return receipts ? outcome.then((settled) => ({ ...settled, receipts: [...receipts] })) : outcome;
     });
-    this.trips.set(trip, signals);
+    this.envelopes.set(id, signals);
     return outcomes;
   }
 
   withdraw(asked: string): Response {
-    const [trip, place] = asked.split(' ');
-    const signal = this.trips.get(trip)?.[Number(place)];
+    const [id, place] = asked.split(' ');
+    const signal = this.envelopes.get(id)?.[Number(place)];
     if (signal) signal.abort();
     else touch(this.withdrawnEarly, asked, true, MAX_EARLY_WITHDRAWALS);
     return new Response(null, { status: signal ? 204 : 404 });
@@ -90,10 +101,10 @@ export class Receiver {
 
 /** Calls that came together nearly always share a batch and settle together. Only otherwise is the answer a stream. */
 async function answer(
-  outcomes: readonly Promise<Outcome>[],
+  outcomes: readonly Promise<Answer>[],
   headers: Record<string, string> | undefined,
 ): Promise<Response> {
-  let fresh = new Map<Outcome, number[]>();
+  let fresh = new Map<Answer, number[]>();
   let left = outcomes.length;
   let wake = (): void => {};
   let fault: ((error: unknown) => void) | undefined;

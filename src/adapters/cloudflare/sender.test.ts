@@ -23,7 +23,7 @@ const never = () => new Promise(() => {});
 const raise = (marks) => () => Promise.reject(Object.assign(new Error('from the platform'), marks));
 
 function sending(script, { withdraw = never, ...placement } = {}) {
-  const trips = [];
+  const envelopes = [];
   const namespace = {
     idFromName: (name) => name,
     get(name) {
@@ -34,7 +34,7 @@ function sending(script, { withdraw = never, ...placement } = {}) {
           used = true;
           if (url === URLS.withdraw) return withdraw();
           const { manifest } = await unpack(new Request(url, init), Number(init.headers[LENGTH_HEADER]));
-          trips.push({ name, ...manifest });
+          envelopes.push({ name, ...manifest });
           return (script.shift() ?? delivered)();
         },
       };
@@ -49,85 +49,85 @@ function sending(script, { withdraw = never, ...placement } = {}) {
     (error) => ({ kind: error.message }),
   );
   const send = () => watch(sender.hop(EVENT, { deadline: Date.now() + 8000, waitUntil: () => {} }));
-  return { trips, send };
+  return { envelopes, send };
 }
 
 test('a reset is tried once more, on a new stub', async () => {
-  const { trips, send } = sending([raise({ retryable: true })]);
+  const { envelopes, send } = sending([raise({ retryable: true })]);
   const outcome = send();
   await pass();
-  expect([outcome.kind, trips.length]).toEqual(['delivered', 2]);
+  expect([outcome.kind, envelopes.length]).toEqual(['delivered', 2]);
 });
 
 test.each([
   ['an overloaded object', { retryable: true, overloaded: true }, {}],
   ['an error that is not marked retryable', {}, {}],
-  ['a reset of a partition', { retryable: true }, { node: 's/' }],
+  ['a reset of a partition', { retryable: true }, { node: 's/', ordered: true }],
 ])('%s is not tried again', async (_, marks, placement) => {
-  const { trips, send } = sending([raise(marks)], placement);
+  const { envelopes, send } = sending([raise(marks)], placement);
   const outcome = send();
   await pass();
-  expect([outcome.kind, trips.length]).toEqual(['from the platform', 1]);
+  expect([outcome.kind, envelopes.length]).toEqual(['from the platform', 1]);
 });
 
 test('after an overload, calls spread over more objects of the region', async () => {
-  const { trips, send } = sending([raise({ overloaded: true })]);
+  const { envelopes, send } = sending([raise({ overloaded: true })]);
   send();
   await pass(10);
   send();
   await pass();
-  expect(trips).toMatchObject([{ name: 'batch EU 0', width: 1 }, { width: 2 }]);
+  expect(envelopes).toMatchObject([{ name: 'batch EU 0', width: 1 }, { width: 2 }]);
 });
 
 test('the topology travels only to an object that does not know it', async () => {
-  const { trips, send } = sending([() => new Response(null, { status: 409 })]);
+  const { envelopes, send } = sending([() => new Response(null, { status: 409 })]);
   send();
   await pass();
-  expect(trips.map(({ topology }) => topology?.text)).toEqual([undefined, 'the text']);
+  expect(envelopes.map(({ topology }) => topology?.text)).toEqual([undefined, 'the text']);
 });
 
-test('calls in quick succession share a trip, and each gets its own outcome', async () => {
+test('calls in quick succession share an envelope, and each gets its own outcome', async () => {
   const lines = '[[1],{"kind":"reject"}]\n[[0,2],{"kind":"delivered"}]\n';
-  const { trips, send } = sending([delivered, () => new Response(lines)]);
+  const { envelopes, send } = sending([delivered, () => new Response(lines)]);
   const outcomes = [send(), send(), send(), send()];
   await pass(5);
-  expect(trips.map(({ calls }) => calls.length)).toEqual([1, 3]);
+  expect(envelopes.map(({ calls }) => calls.length)).toEqual([1, 3]);
   expect(outcomes.map(({ kind }) => kind)).toEqual(['delivered', 'delivered', 'reject', 'delivered']);
 });
 
 test('after a burst, the first call of the next one waits for company too, and a second later it does not', async () => {
-  const { trips, send } = sending([]);
+  const { envelopes, send } = sending([]);
   for (const pause of [50, 1100, 5]) {
     send();
     send();
     await pass(pause);
   }
-  expect(trips.map(({ calls }) => calls.length)).toEqual([1, 1, 2, 1, 1]);
+  expect(envelopes.map(({ calls }) => calls.length)).toEqual([1, 1, 2, 1, 1]);
 });
 
-test('each call tells the object how long it waited for its trip', async () => {
-  const { trips, send } = sending([]);
+test('each call tells the object how long it waited for its envelope', async () => {
+  const { envelopes, send } = sending([]);
   send();
   send();
   await pass(2);
   send();
   await pass(3);
-  expect(trips.map(({ calls }) => calls.map(([, waitedMs]) => waitedMs))).toEqual([[0], [5, 3]]);
+  expect(envelopes.map(({ calls }) => calls.map(([, waitedMs]) => waitedMs))).toEqual([[0], [5, 3]]);
 });
 
 test.each([
   ['records', { records: 2, bytes: 100_000 }],
   ['bytes', { records: 100, bytes: 2 * EVENT[0].size }],
-])('a trip with enough %s for a batch leaves at once, and only once', async (_, full) => {
-  const { trips, send } = sending([], { linger: { ms: 5, ...full } });
+])('an envelope with enough %s for a batch leaves at once, and only once', async (_, full) => {
+  const { envelopes, send } = sending([], { linger: { ms: 5, ...full } });
   const outcomes = [send(), send(), send(), send()];
   await pass();
   expect(outcomes.map(({ kind }) => kind)).toEqual(['delivered', 'delivered', 'delivered', undefined]);
   await pass(5);
-  expect(trips.map(({ calls }) => calls.length)).toEqual([1, 2, 1]);
+  expect(envelopes.map(({ calls }) => calls.length)).toEqual([1, 2, 1]);
 });
 
-test('a caller whose trip never returns gives up by itself, soon after its deadline', async () => {
+test('a caller whose envelope never returns gives up by itself, soon after its deadline', async () => {
   const { send } = sending([never, never]);
   const outcomes = [send(), send(), send()];
   await pass(11_000);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Load, Spread } from './shards.ts';
 
-/** Senders and objects on a simulated clock. `run` gives the trips a second that each object took in the last second. */
+/** Senders and objects on a simulated clock. `run` gives the envelopes a second that each object took in the last second. */
 function simulation(senderCount) {
   const senders = Array.from({ length: senderCount }, () => new Spread());
   const objects = new Map();
@@ -15,7 +15,7 @@ function simulation(senderCount) {
     let taken = [];
     for (let second = 0; second < seconds; second++) {
       taken = [];
-      for (let trip = 0; trip < rate; trip++) {
+      for (let envelope = 0; envelope < rate; envelope++) {
         now += 1000 / rate;
         const sender = senders[random(senderCount)];
         const width = sender.width(now);

@@ -1,10 +1,10 @@
 /**
- * `shards: auto`. Each sender spreads its trips at random over `width` objects and says so, which lets any one object
- * estimate the load on all of them: a trip that it sees stands for `width` trips. It answers with the width that would
+ * `shards: auto`. Each sender spreads its envelopes at random over `width` objects and says so, which lets any one object
+ * estimate the load on all of them: an envelope that it sees stands for `width` envelopes. It answers with the width that would
  * give each object its share, and senders adopt it. The estimate does not depend on the width, so it cannot oscillate.
  */
 
-/** Trips a second. The platform's limit is about 1,000. */
+/** Envelopes a second. The platform's limit is about 1,000. */
 const TARGET_RATE = 600;
 
 /** An object stays in use until the others could take its load with this much to spare. */
@@ -20,19 +20,19 @@ const MAX_WIDTH = 4096;
 /** The object's side. */
 export class Load {
   private windowStart = 0;
-  private trips = 0;
+  private envelopes = 0;
   private rate: number | undefined;
 
-  /** Counts a trip, and gives the width that its sender should use. */
+  /** Counts an envelope, and gives the width that its sender should use. */
   advise(width: number, now: number): number {
     if (now - this.windowStart >= WINDOW_MS) {
-      this.rate = this.windowStart === 0 ? undefined : (this.trips * 1000) / (now - this.windowStart);
+      this.rate = this.windowStart === 0 ? undefined : (this.envelopes * 1000) / (now - this.windowStart);
       this.windowStart = now;
-      this.trips = 0;
+      this.envelopes = 0;
     }
-    this.trips += width;
+    this.envelopes += width;
     // An object that has only just come into use knows too little to narrow anything.
-    const needed = Math.max(this.rate ?? width * TARGET_RATE, this.trips) / TARGET_RATE;
+    const needed = Math.max(this.rate ?? width * TARGET_RATE, this.envelopes) / TARGET_RATE;
     const advice = needed > width ? Math.ceil(needed) : Math.min(width, Math.ceil(needed * SHRINK_MARGIN));
     return Math.min(advice, MAX_WIDTH);
   }

@@ -1,4 +1,5 @@
 /** As much of the Workers runtime as Weir uses. Declared here, so that the package's types need no others. */
+import type { Database } from '../../runtime/history.ts';
 
 export interface ObjectId {
   toString(): string;
@@ -10,17 +11,12 @@ export interface ObjectNamespace {
   get(id: ObjectId): { fetch(url: string, init?: RequestInit): Promise<Response> };
 }
 
-export interface Sql {
-  exec<Row>(query: string, ...values: unknown[]): { toArray(): Row[] };
-}
-
 export interface ObjectState {
   readonly id: ObjectId;
-  readonly storage: {
-    readonly sql: Sql;
-    transactionSync<T>(work: () => T): T;
+  readonly storage: Database & {
     get<T>(key: string): Promise<T | undefined>;
-    put(key: string, value: unknown): Promise<void>;
+    /** Resolves once the writes so far are durable. */
+    sync(): Promise<void>;
     setAlarm(time: number): Promise<void>;
     deleteAlarm(): Promise<void>;
   };

@@ -10,10 +10,10 @@ const decoded = [{ payload: payloadOf('logs', records), unreadable: 0, warnings:
 // A capture sink has no `create` here, so a run that made one would throw.
 const sinks = [{ name: 'out', type: 'capture' }];
 
-async function run(stream, trial = {}) {
+async function run(stream, { request, ...trial } = {}) {
   const { topology, problems } = await loadTopology({ sinks, ...stream });
   expect(problems.filter(({ severity }) => severity === 'error')).toEqual([]);
-  const { outcome, nodes } = await dryRun(topology, { source: 'otlp-in', decoded, ...trial });
+  const { outcome, nodes } = await dryRun(topology, { source: 'otlp-in', inputs: [{ decoded, request }], ...trial });
   const left = (id) => nodes.get(id).payloads.flatMap(({ signal, bytes }) => flatten(decode(signal, bytes)));
   return { outcome, nodes, left, bodies: (id) => left(id).map(({ record }) => record.body.string_value) };
 }
@@ -63,4 +63,13 @@ test('shows expressions the given request, and sets the attributes of its key', 
 test('feeds an inactive stream only when asked to', async () => {
   expect((await run({ active: false })).nodes.get('otlp-in').counts.dropped).toEqual({ no_active_stream: 2 });
   expect((await run({ active: false }, { everyStream: true })).bodies('main/out')).toHaveLength(2);
+});
+
+test('requests merge in a real batch, unless the second comes after its timeout', async () => {
+  const stages = [
+    { name: 'batch', type: 'batch' },
+    { name: 'one', type: 'cel_validator', spec: { logs: 'size(logs.resource_logs) == 1', on_mismatch: 'reject' } },
+  ];
+  const kind = async (afterMs) => (await run({ stages }, { inputs: [{ decoded }, { decoded, afterMs }] })).outcome.kind;
+  expect([await kind(199), await kind(201)]).toEqual(['reject', 'delivered']);
 });

@@ -1,51 +1,126 @@
+/** The Worker and its objects in the memory of one process, for dry runs and tests. It has no network of its own. */
+import { Budget, ISOLATE_BYTES } from '../../component/budget.ts';
+import { systemClock } from '../../component/clock.ts';
+import type { Facilities } from '../../component/context.ts';
 import { Meters } from '../../pipeline/meters.ts';
-import { Pipeline } from '../../pipeline/pipeline.ts';
-import type { Hop, Site } from '../../pipeline/services.ts';
-import { Host } from '../../runtime/object.ts';
+import type { Pipeline } from '../../pipeline/pipeline.ts';
+import type { Hop, Services } from '../../pipeline/services.ts';
+import { buildOn } from '../../runtime/engine.ts';
+import { type IsolateServices, ObjectRuntime } from '../../runtime/object.ts';
+import type { ObjectStorage, Platform } from '../../runtime/platform.ts';
+import type { LoadedVersion } from '../../runtime/versions.ts';
 import type { Topology } from '../../topology/topology.ts';
+import { memoryStorage } from './storage.ts';
 
-export interface InProcess {
-  /** As the stateless Worker runs it. */
-  readonly pipeline: Pipeline;
-  readonly meters: Meters;
-  /** Sends every open batch now. */
-  flush(): void;
-  /** Resolves when the sends that nobody waits for have ended. */
-  idle(): Promise<void>;
-}
+export type MemoryOptions = Partial<Facilities & Pick<Services, 'print' | 'complain' | 'observe'>>;
 
-/** The twin of the Worker and its Durable Objects, all in one process and with no network of its own. */
-export function inProcess(topology: Topology, overrides: Partial<Omit<Site, 'inObject' | 'hop'>> = {}): InProcess {
-  const hosts = new Map<string, Host>();
-  const site: Site = {
-    inObject: false,
-    env: {},
-    meters: new Meters(),
-    dial: () => {
-      throw new Error('there are no sockets outside workerd');
-    },
-    print: () => {},
-    complain: () => {},
-    draining: () => false,
-    hop({ name, node }, unreachable) {
-      const host = hosts.get(name) ?? new Host();
-      hosts.set(name, host);
-      const build = (): Pipeline => new Pipeline(topology, { ...site, inObject: true });
-      const run: Hop = async (event, delivery) => host.run('', build, node, event, delivery);
-      return (event, delivery) => run(event, delivery).catch((error) => unreachable(error, event, delivery));
-    },
-    ...overrides,
-  };
-  const pipeline = new Pipeline(topology, site);
-  return {
-    pipeline,
-    meters: site.meters,
-    flush() {
-      for (const host of hosts.values()) host.flush();
-    },
-    async idle() {
-      await pipeline.idle();
-      for (const host of hosts.values()) await host.idle();
-    },
-  };
+const offline = (): Promise<never> => Promise.reject(new Error('there is no network here'));
+
+export class MemoryDeployment implements IsolateServices {
+  readonly platform: Platform;
+  readonly meters = new Meters();
+  draining = false;
+  /** The version in force, as the stateless Worker runs it. */
+  pipeline!: Pipeline;
+  private readonly versions: LoadedVersion[] = [];
+  private readonly storages = new Map<string, ObjectStorage>();
+  private readonly objects = new Map<string, ObjectRuntime>();
+  /** Cancels the timers that a restart ends. Alarms are not among them. */
+  private readonly timers = new Set<() => void>();
+
+  constructor(
+    topology: Topology,
+    private readonly options: MemoryOptions = {},
+  ) {
+    const { observe: _observe, clock = systemClock, ...given } = options;
+    this.platform = {
+      env: {},
+      clock: {
+        now: () => clock.now(),
+        within: (ms, work, late) => clock.within(ms, work, late),
+        setTimer: (ms, run) => {
+          const cancel = (): void => {
+            stop();
+            this.timers.delete(cancel);
+          };
+          const stop = clock.setTimer(ms, () => {
+            cancel();
+            run();
+          });
+          this.timers.add(cancel);
+          return cancel;
+        },
+      },
+      memory: new Budget(ISOLATE_BYTES, clock),
+      dial: { tcp: offline, webSocket: offline },
+      send: offline,
+      client: { address: () => '', location: () => ({}) },
+      print: () => {},
+      complain: () => {},
+      hop: ({ digest }, { name, node }, unreachable) => {
+        const version = this.versions[Number(digest)];
+        const hop: Hop = async (event, { waitUntil: _waitUntil, position: _position, ...travelling }) =>
+          this.object(name).consume(version, node, event, travelling);
+        return (event, delivery) => hop(event, delivery).catch((error) => unreachable(error, event, delivery));
+      },
+      wake: ({ name, id }) => this.object(`source ${name}`).wake(id),
+      drain: async () => void (await Promise.all(Array.from(this.objects.values(), (object) => object.drain()))),
+      ...given,
+    };
+    this.push(topology);
+  }
+
+  /** Puts another version in force. */
+  push(topology: Topology): void {
+    const version = { digest: String(this.versions.length), text: '', file: '', topology };
+    this.versions.push(version);
+    this.pipeline = this.build(version);
+  }
+
+  /** Forgets what a killed process would. Stores and alarms stay. */
+  restart(): void {
+    for (const cancel of this.timers) cancel();
+    this.objects.clear();
+    this.pipeline = this.build(this.versions[this.versions.length - 1]);
+  }
+
+  /** Sends whatever is held, and resolves when the work that no caller waits for has ended. */
+  async drain(): Promise<void> {
+    await this.platform.drain();
+    await this.pipeline.idle();
+  }
+
+  async current(): Promise<LoadedVersion | undefined> {
+    return this.versions.at(-1);
+  }
+
+  async load(digest: string): Promise<LoadedVersion | undefined> {
+    return this.versions[Number(digest)];
+  }
+
+  build(version: LoadedVersion, stateOf?: Services['stateOf']): Pipeline {
+    const { meters, options } = this;
+    return buildOn(this.platform, version, {
+      meters,
+      stateOf,
+      draining: () => this.draining,
+      observe: options.observe,
+    });
+  }
+
+  /** The meters are read where they are. */
+  reportSoon(): void {}
+
+  storage(name: string): ObjectStorage {
+    const storage =
+      this.storages.get(name) ?? memoryStorage(this.options.clock ?? systemClock, () => void this.object(name).alarm());
+    this.storages.set(name, storage);
+    return storage;
+  }
+
+  object(name: string): ObjectRuntime {
+    const object = this.objects.get(name) ?? new ObjectRuntime(this, this.storage(name));
+    this.objects.set(name, object);
+    return object;
+  }
 }

@@ -1,18 +1,18 @@
 /** `weir test`: a project's own cases, run through the real stages with no sink called. */
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { dryRun, type NodeRun } from '../../adapters/memory/dry-run.ts';
-import type { EndpointSpec } from '../../endpoint/spec.ts';
+import { dryRun } from '../../adapters/memory/dry-run.ts';
 import { SIGNALS } from '../../otlp/schema.ts';
-import { type Topology, titleOf } from '../../topology/topology.ts';
+import type { NodeRun } from '../../runtime/trial.ts';
+import { listeningOf, type Topology, titleOf } from '../../topology/topology.ts';
 import { either, unknown } from '../../topology/wording.ts';
 import { plural } from '../../util/text.ts';
 import { showDiff } from '../diff.ts';
 import { asTyped, readText } from '../files.ts';
 import { openProject, readTopology } from '../project.ts';
 import { toPlainRecords } from '../records/plain.ts';
-import { loadWithStandIns, topologyOf } from '../stand-ins.ts';
 import { CommandError, fail, say, sayJson, showProblems } from '../terminal.ts';
+import { loadAllowingUnset, topologyOf } from '../topology.ts';
 import { compare } from './compare.ts';
 import { type Case, readCases } from './read.ts';
 
@@ -64,13 +64,12 @@ function fates({ node, counts, errors }: NodeRun): Finding[] {
 
 async function run(topology: Topology, one: Case): Promise<Finding[]> {
   const sources = topology.sources.map(({ name }) => name);
-  const { source = sources[0], request, input, outcome: wanted = 'delivered' } = one;
+  const { source = sources[0], inputs, outcome: wanted = 'delivered' } = one;
   if (!sources.includes(source)) return [{ message: unknown('source', source, sources) }];
-  const { keys } = topology.sources[sources.indexOf(source)].spec as Partial<EndpointSpec>;
-  const keyNames = [...new Set(keys?.map(({ name }) => name))];
-  if (keys && request?.key && !keyNames.includes(request.key))
-    return [{ message: topology.mask(unknown('key', request.key, keyNames)) }];
-  const { outcome, nodes } = await dryRun(topology, { source, decoded: input, request, everyStream: true });
+  const keys = listeningOf(topology.sources[sources.indexOf(source)])?.keys?.map(({ name }) => name);
+  const wrongKey = inputs.map(({ request }) => request?.key).find((key) => keys && key && !keys.includes(key));
+  if (wrongKey) return [{ message: topology.mask(unknown('key', wrongKey, [...new Set(keys)])) }];
+  const { outcome, nodes } = await dryRun(topology, { source, inputs, everyStream: true });
   const runs = [...nodes.values()];
   const findings = [
     ...(outcome.kind === wanted ? [] : [{ message: `the outcome is ${outcome.kind}, and not ${wanted}` }]),
@@ -83,7 +82,8 @@ async function run(topology: Topology, one: Case): Promise<Finding[]> {
 export async function test(named: readonly string[], flags: TestOptions): Promise<void> {
   const project = await openProject();
   const source = readTopology(flags.topology, project);
-  const topology = topologyOf(await loadWithStandIns(source, { ...project, bindings: undefined }), source.file);
+  const loaded = await loadAllowingUnset(source, { ...project, bindings: undefined });
+  const topology = topologyOf(loaded, source.file);
   const files = (named.length > 0 ? named.map(asTyped) : findFiles()).map((file) => ({
     file,
     ...readCases(readText(file), file),
@@ -112,5 +112,7 @@ export async function test(named: readonly string[], flags: TestOptions): Promis
       );
     }
   }
+  if (failed > 0 && loaded.leftOut.length > 0)
+    say(`The fields that need ${either(loaded.leftOut, 'and')} were left out; set them in .dev.vars to test with them`);
   say(`${results.length - failed} passed, ${failed} failed`);
 }

@@ -1,12 +1,12 @@
 /** The file of cases that `weir test` runs. */
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
-import { trialRequest } from '../../adapters/memory/dry-run.ts';
 import { perSignal } from '../../component/expressions.ts';
-import { invalid } from '../../component/fields.ts';
+import { duration, invalid } from '../../component/fields.ts';
 import { messageOf } from '../../component/outcome.ts';
 import type { Decoded } from '../../otlp/decoded.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
+import { type TrialInput, trialRequest } from '../../runtime/trial.ts';
 import { parse } from '../../topology/document.ts';
 import { formatPath, type Problem } from '../../topology/problem.ts';
 import { complaints, errorMap } from '../../topology/wording.ts';
@@ -31,16 +31,26 @@ const records = z.strictObject(perSignal(recordsOf));
 
 const text = z.string().optional();
 
-const input = (folder: string) =>
-  records.extend({ file: text }).transform(({ file, ...given }, context): Decoded[] => {
-    try {
-      const written = SIGNALS.flatMap((signal) => given[signal]?.decoded ?? []);
-      const all = [...written, ...(file === undefined ? [] : readRequests(resolve(folder, file)))];
-      return all.some(({ payload }) => payload.count > 0) ? all : invalid(context, 'needs at least one record');
-    } catch (error) {
-      return invalid(context, messageOf(error), ['file']);
-    }
-  });
+const INPUT = records.extend({ file: text });
+
+function decodedOf({ file, ...given }: z.output<typeof INPUT>, folder: string, context: z.RefinementCtx): Decoded[] {
+  try {
+    const written = SIGNALS.flatMap((signal) => given[signal]?.decoded ?? []);
+    const all = [...written, ...(file === undefined ? [] : readRequests(resolve(folder, file)))];
+    return all.some(({ payload }) => payload.count > 0) ? all : invalid(context, 'needs at least one record');
+  } catch (error) {
+    return invalid(context, messageOf(error), ['file']);
+  }
+}
+
+const oneOfSeveral = (folder: string) =>
+  INPUT.extend({ request: trialRequest.optional(), after: duration.optional() }).transform(
+    ({ request, after, ...input }, context): TrialInput => ({
+      decoded: decodedOf(input, folder, context),
+      request,
+      afterMs: after,
+    }),
+  );
 
 const oneCase = (folder: string) =>
   z
@@ -48,11 +58,18 @@ const oneCase = (folder: string) =>
       name: z.string(),
       source: text,
       request: trialRequest.optional(),
-      input: input(folder),
+      input: INPUT.transform((input, context) => decodedOf(input, folder, context)).optional(),
+      inputs: z.array(oneOfSeveral(folder)).min(1).optional(),
       outcome: z.enum(['delivered', 'reject', 'retry']).optional(),
       expect: z.record(z.string(), records.nullable()).default({}),
     })
-    .refine(({ outcome, expect }) => outcome || Object.keys(expect).length > 0, 'a case needs expect or outcome');
+    .refine(({ outcome, expect }) => outcome || Object.keys(expect).length > 0, 'a case needs expect or outcome')
+    .refine(({ input, inputs }) => input || inputs, { path: ['input'], error: 'is required, or inputs for several' })
+    .refine(({ input, inputs }) => !(input && inputs), 'set either input or inputs, not both')
+    .transform(({ input = [], inputs = [{ decoded: input }], request, ...rest }) => ({
+      ...rest,
+      inputs: inputs.map((one): TrialInput => ({ ...one, request: { ...request, ...one.request } })),
+    }));
 
 export type Case = z.output<ReturnType<typeof oneCase>> & { readonly line: number };
 

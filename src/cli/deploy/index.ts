@@ -5,8 +5,8 @@ import { either } from '../../topology/wording.ts';
 import { plural } from '../../util/text.ts';
 import { parseVariables, readText } from '../files.ts';
 import { bundledTopology, NO_PROJECT, openProject } from '../project.ts';
-import { loadWithStandIns, topologyOf } from '../stand-ins.ts';
 import { CommandError, say, showProblems, warn } from '../terminal.ts';
+import { loadAllowingUnset, topologyOf } from '../topology.ts';
 import { outOfReach } from './reach.ts';
 import { deployedSecrets, runDeploy } from './wrangler.ts';
 
@@ -49,8 +49,8 @@ export async function deploy(rest: readonly string[], flags: DeployOptions): Pro
   const { file, text } = bundledTopology(project);
   // Only what the deployed Worker will have: `.dev.vars` and this shell's variables stay here.
   const env = { ...project.wrangler.vars, ...(flags.secretsFile !== undefined && readSecrets(flags.secretsFile)) };
-  const check = (source: string): ReturnType<typeof loadWithStandIns> =>
-    loadWithStandIns({ file, text: source }, { ...project, env });
+  const check = (source: string): ReturnType<typeof loadAllowingUnset> =>
+    loadAllowingUnset({ file, text: source }, { ...project, env });
 
   const loaded = await check(text);
   topologyOf(loaded, file);

@@ -1,4 +1,5 @@
 import ipaddr from 'ipaddr.js';
+import { isUnresolved } from '../../component/fields.ts';
 import { type Topology, titleOf } from '../../topology/topology.ts';
 
 /** Names that no public DNS answers: those without a dot, and those reserved for private networks. */
@@ -14,6 +15,7 @@ export function isPublic(hostname: string): boolean {
 export function outOfReach({ sources, streams, mask }: Topology): string[] {
   return [...sources, ...streams.flatMap(({ nodes }) => nodes)].flatMap((node) => {
     const hidden = (node.traits.addresses ?? [])
+      .filter((address) => !isUnresolved(address))
       .map((address) => new URL(address))
       .find((url) => !isPublic(url.hostname));
     return hidden ? [mask(`${titleOf(node)} connects to ${hidden.host}, which is not on the public internet`)] : [];

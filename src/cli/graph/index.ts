@@ -1,7 +1,7 @@
 import { type Graph, graphOf } from '../../topology/graph.ts';
 import { openProject, readTopology } from '../project.ts';
-import { loadWithStandIns, topologyOf } from '../stand-ins.ts';
 import { say } from '../terminal.ts';
+import { loadAllowingUnset, topologyOf } from '../topology.ts';
 import { svg } from './svg.ts';
 import { dot, mermaid } from './text.ts';
 
@@ -10,6 +10,6 @@ const FORMATS = { mermaid, dot, svg, json: (drawn: Graph): string[] => [JSON.str
 export async function graph(named: string | undefined, flags: { format: keyof typeof FORMATS }): Promise<void> {
   const project = await openProject();
   const source = readTopology(named, project);
-  const topology = topologyOf(await loadWithStandIns(source, { ...project, bindings: undefined }), source.file);
+  const topology = topologyOf(await loadAllowingUnset(source, { ...project, bindings: undefined }), source.file);
   for (const line of FORMATS[flags.format](graphOf(topology))) say(line);
 }

@@ -1,6 +1,6 @@
 import type { AddressInfo } from 'node:net';
-import { Lane } from '../../component/order.ts';
 import { messageOf } from '../../component/outcome.ts';
+import { Queue } from '../../util/queue.ts';
 import { wait, within } from '../../util/wait.ts';
 import { Front } from './front.ts';
 import { type Runtime, startRuntime } from './runtime.ts';
@@ -14,7 +14,7 @@ const RESTART_PAUSE_MS = 1000;
 /** The front and the workerd behind it. A reload is a small deploy: the old workerd drains, and a new one takes over. */
 export class LocalServer {
   private readonly front = new Front();
-  private readonly changes = new Lane();
+  private readonly changes = new Queue();
   private runtime: Runtime | undefined;
   private stopping = false;
 

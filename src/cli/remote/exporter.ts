@@ -6,6 +6,7 @@ import { FieldReader, readString } from '../../otlp/wire.ts';
 import { type Answer, excerpt, jsonOf, readAnswer, retryAfterMs } from '../../sinks/http-answer.ts';
 import { requestsTo } from '../../sinks/http-request.ts';
 import { readExportAnswer } from '../../sinks/otlp/answer.ts';
+import { halves } from '../../util/halves.ts';
 import { wait } from '../../util/wait.ts';
 import { CommandError } from '../terminal.ts';
 import { unreachable } from './admin.ts';
@@ -79,8 +80,7 @@ export class Exporter {
     if (RETRYABLE.includes(status))
       return { reason: reasonOf(answer), afterMs: retryAfterMs(headers.get('retry-after')) };
     if (status === 413 && payload.count > 1) {
-      await this.export(payload.slice(0, payload.count >> 1));
-      await this.export(payload.slice(payload.count >> 1));
+      for (const half of halves(payload, payload.count)) await this.export(half);
     } else if (status < 300) this.accept(answer, payload);
     else throw new CommandError(`refused with ${reasonOf(answer)}${status === 401 ? ' (give a key with --key)' : ''}`);
     return undefined;

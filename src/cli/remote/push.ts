@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { createInterface } from 'node:readline/promises';
-import type { TopologyFile } from '../../adapters/cloudflare/definition.ts';
+import type { TopologyFile } from '../../topology/file.ts';
 import type { Problem } from '../../topology/problem.ts';
 import { diffOf, showDiff } from '../diff.ts';
 import { openProject, readTopology } from '../project.ts';

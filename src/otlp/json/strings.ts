@@ -1,7 +1,16 @@
 /** From a JSON string to valid UTF-8, without decoding it. What is broken becomes U+FFFD, as in `TextDecoder`. */
 import { sequenceLength } from '../utf8.ts';
 import type { Writer } from '../writer.ts';
-import type { JsonReader } from './reader.ts';
+
+/** As much of the JSON reader as strings need. */
+interface JsonText {
+  readonly bytes: Uint8Array;
+  readonly view: DataView;
+  readonly end: number;
+  at: number;
+  repairedStrings: number;
+  malformed(why: string): Error;
+}
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
@@ -43,7 +52,7 @@ export function copyPlain(from: DataView, start: number, last: number, to: DataV
 }
 
 /** The reader is at the opening quote, and is left after the closing one. */
-export function copyString(json: JsonReader, out: Writer): void {
+export function copyString(json: JsonText, out: Writer): void {
   const start = json.at + 1;
   const shift = out.length - start;
   const at = copyPlain(json.view, start, Math.min(json.end, out.bytes.length - shift) - 4, out.view, shift);
@@ -52,7 +61,7 @@ export function copyString(json: JsonReader, out: Writer): void {
   else copyRest(json, at, out);
 }
 
-function copyRest(json: JsonReader, start: number, out: Writer): void {
+function copyRest(json: JsonText, start: number, out: Writer): void {
   const opening = json.at;
   let repaired = false;
   for (json.at = start; copyUsual(json, out) !== QUOTE; ) {
@@ -69,7 +78,7 @@ function copyRest(json: JsonReader, start: number, out: Writer): void {
 }
 
 /** Copies valid UTF-8 and two-letter escapes for as long as both sides have room. Returns the byte that it stops at. */
-function copyUsual(json: JsonReader, out: Writer): number {
+function copyUsual(json: JsonText, out: Writer): number {
   const { bytes, view, end } = json;
   const { view: target } = out;
   let { at } = json;
@@ -99,7 +108,7 @@ function copyUsual(json: JsonReader, out: Writer): number {
 }
 
 /** Returns false for broken UTF-8. */
-function copyCharacter(json: JsonReader, out: Writer): boolean {
+function copyCharacter(json: JsonText, out: Writer): boolean {
   const { bytes, at, end } = json;
   const length = bytes[at] < 0x80 ? 1 : sequenceLength(bytes, at, end);
   if (length === 0) putCodePoint(out, REPLACEMENT);
@@ -109,7 +118,7 @@ function copyCharacter(json: JsonReader, out: Writer): boolean {
 }
 
 /** The reader is at the backslash. Returns false for half a surrogate pair. */
-function copyEscape(json: JsonReader, out: Writer): boolean {
+function copyEscape(json: JsonText, out: Writer): boolean {
   const simple = ESCAPED[json.bytes[json.at + 1]];
   if (simple !== 0) {
     out.bytes[out.length++] = simple;
@@ -130,7 +139,7 @@ function copyEscape(json: JsonReader, out: Writer): boolean {
 }
 
 /** The value of `\uXXXX`, or a negative number when something else comes next. */
-function escapedUnit({ bytes, at, end }: JsonReader): number {
+function escapedUnit({ bytes, at, end }: JsonText): number {
   if (at + 6 > end || bytes[at] !== BACKSLASH || bytes[at + 1] !== LETTER_U) return -1;
   return (HEX[bytes[at + 2]] << 12) | (HEX[bytes[at + 3]] << 8) | (HEX[bytes[at + 4]] << 4) | HEX[bytes[at + 5]];
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod';
-import { type Call, sink } from '../../component/component.ts';
+import type { Call } from '../../component/context.ts';
 import { headerValue, httpUrl } from '../../component/fields.ts';
+import { sink } from '../../component/sink.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { NumberDataPoint } from '../../otlp/schema.ts';
 import { deliverDocuments } from '../documents.ts';
@@ -47,7 +48,7 @@ export default sink({
   summary: 'Sends logs, metrics and traces to Datadog.',
   spec,
   traits: (spec) => ({ addresses: [...new Set(Object.values(HOSTS).map((host) => addressOf(spec, host)))] }),
-  create(spec) {
+  create(spec, { send }) {
     const intake = (host: string, path: string, type: string) =>
       requestsTo(addressOf(spec, host), {
         path,
@@ -69,7 +70,7 @@ export default sink({
         : packProtobuf(payload, MAX_SKETCH_BYTES, writeSketches, sketches);
     }
 
-    const destination: HttpDestination = { timeoutMs: spec.timeout, pack, accepted };
+    const destination: HttpDestination = { timeoutMs: spec.timeout, send, pack, accepted };
     return {
       send: (event, call) =>
         deliverDocuments(destination, MAX_TRACE_BYTES, event, call, (fitting) =>

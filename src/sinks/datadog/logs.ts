@@ -1,8 +1,9 @@
+import type { HttpRequest } from '../../component/network.ts';
 import { HOST, LOG_SOURCE, SERVICE } from '../../datadog/names.ts';
 import type { KeyValue, LogRecord, Resource, Scope } from '../../otlp/model.ts';
 import { items } from '../../otlp/objects.ts';
 import type { Payload } from '../../otlp/payload.ts';
-import type { HttpRequest, Parcel } from '../http-delivery.ts';
+import type { Parcel } from '../http-delivery.ts';
 import { packTexts } from '../http-request.ts';
 import { hex, idJson, type Json, membersJson, textJson, valueJson } from '../plain-json.ts';
 import { tagsOf, textIn, textOf } from './tags.ts';

@@ -1,6 +1,6 @@
 /** What series and sketches have in common, and which points can be neither. */
 
-import type { Call } from '../../component/component.ts';
+import type { Call } from '../../component/context.ts';
 import { ORIGIN } from '../../datadog/fields.ts';
 import { DELTA, HOST, METADATA, RESOURCE_PREFIX } from '../../datadog/names.ts';
 import type { DataPoint, Item, MetricInfo, NumberDataPoint } from '../../otlp/model.ts';
@@ -77,18 +77,12 @@ function fateOf({ metric, datapoint }: MetricItem): Fate {
 
 /** Parts a payload into its series and its sketches, and counts every point that is in neither. */
 export function sortMetrics(payload: Payload, call: Call): Payload[] {
-  const positions = new Map<Fate, number[]>();
-  let position = 0;
-  for (const item of metricItems(payload)) {
-    const fate = fateOf(item);
-    if (!positions.has(fate)) positions.set(fate, []);
-    positions.get(fate)?.push(position++);
-  }
+  const points = metricItems(payload)[Symbol.iterator]();
   const parts: Payload[] = [];
-  for (const [fate, list] of positions) {
-    if (fate === 'series' || fate === 'sketch') parts.push(payload.select(Uint32Array.from(list)));
-    else if (fate === 'empty') call.drop('empty_point', list.length);
-    else call.leaveOut(fate, list.length, UNFIT[fate]);
+  for (const [fate, part] of payload.groupBy(() => fateOf(points.next().value))) {
+    if (fate === 'series' || fate === 'sketch') parts.push(part);
+    else if (fate === 'empty') call.drop('empty_point', part.count);
+    else call.leaveOut(fate, part.count, UNFIT[fate]);
   }
   return parts;
 }

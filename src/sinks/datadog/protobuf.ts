@@ -1,9 +1,12 @@
 /** Writing the Agent's protobuf messages, in requests of a bounded size. */
+
+import type { HttpRequest } from '../../component/network.ts';
 import { TooLarge } from '../../otlp/limits.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { FIXED64, VARINT } from '../../otlp/wire.ts';
 import { Writer } from '../../otlp/writer.ts';
-import type { HttpRequest, Parcel } from '../http-delivery.ts';
+import { halves } from '../../util/halves.ts';
+import type { Parcel } from '../http-delivery.ts';
 import { pieces } from '../pieces.ts';
 
 /** Each method but `message` leaves out a default, as protobuf does. */
@@ -38,10 +41,7 @@ export function* packProtobuf(
     const { count } = piece;
     const body = written(piece, maxBytes, write);
     if (body || count === 1) yield { count, request: body && request(body) };
-    else {
-      yield* packProtobuf(piece.slice(0, count >> 1), maxBytes, write, request);
-      yield* packProtobuf(piece.slice(count >> 1), maxBytes, write, request);
-    }
+    else for (const half of halves(piece, count)) yield* packProtobuf(half, maxBytes, write, request);
   }
 }
 

@@ -1,7 +1,8 @@
+import type { HttpRequest } from '../../component/network.ts';
 import { DELTA, METADATA, SERIES_TYPES } from '../../datadog/names.ts';
 import type { NumberDataPoint } from '../../otlp/model.ts';
 import type { Payload } from '../../otlp/payload.ts';
-import type { HttpRequest, Parcel } from '../http-delivery.ts';
+import type { Parcel } from '../http-delivery.ts';
 import { type BodyLimits, packTexts } from '../http-request.ts';
 import { labelsOf, type MetricItem, metricItems, numberOf, originOf, secondsOf } from './metrics.ts';
 import { textIn, valueIn } from './tags.ts';

@@ -1,4 +1,4 @@
-import type { Call } from '../../component/component.ts';
+import type { Call } from '../../component/context.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { FieldReader, readFixed64 } from '../../otlp/wire.ts';
 

@@ -1,6 +1,6 @@
 /** Spans as the Agent sends them: one tracer's payload for each resource, and in it one chunk for each trace. */
 
-import type { Call } from '../../component/component.ts';
+import type { Call } from '../../component/context.ts';
 import {
   AGENT_PAYLOAD,
   CHUNK,

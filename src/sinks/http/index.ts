@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { sink } from '../../component/component.ts';
 import { httpUrl } from '../../component/fields.ts';
+import { sink } from '../../component/sink.ts';
 import { bodyOf, deliverDocuments, LINES, maxRequestBytesField } from '../documents.ts';
 import type { HttpDestination } from '../http-delivery.ts';
 import { compressionField, headersField, packTexts, requestsTo, timeoutField } from '../http-request.ts';
@@ -24,12 +24,13 @@ export default sink({
   summary: 'Posts each record as one flat JSON object.',
   spec,
   traits: ({ url }) => ({ addresses: [url] }),
-  create(spec) {
+  create(spec, { send }) {
     const { contentType, framing } = FORMATS[spec.format];
     const request = requestsTo(spec.url, { ...spec, contentType });
     const maxBytes = spec.max_request_bytes;
     const destination: HttpDestination = {
       timeoutMs: spec.timeout,
+      send,
       pack: (payload) => packTexts(flatObjects(payload), { maxBytes }, (objects) => request(bodyOf(objects, framing))),
     };
     return { send: (event, call) => deliverDocuments(destination, maxBytes, event, call) };

@@ -1,7 +1,8 @@
 import type { Expression } from '../../cel/index.ts';
-import { type Call, type Context, type Sink, sink } from '../../component/component.ts';
+import type { Call, Context } from '../../component/context.ts';
 import type { Event } from '../../component/event.ts';
 import { type Failure, messageOf, retry } from '../../component/outcome.ts';
+import { type Sink, sink } from '../../component/sink.ts';
 import { NoResponders } from '../../nats/connection.ts';
 import { ERROR_CODE, hasCode } from '../../nats/jetstream.ts';
 import { Link } from '../../nats/link.ts';
@@ -78,21 +79,23 @@ function tooLate(): never {
 }
 
 /** Of `request`, only `key` and `source` are the operator's own words. */
-const readsClientData = ({ variables, source }: Expression): boolean =>
-  [...variables].some((name) => name !== 'signal' && name !== 'request') ||
-  /\brequest\b(?!\.(key|source)\b)/.test(source);
+const readsClientData = (expression: Expression): boolean =>
+  [...expression.variables].some((name) => name !== 'signal' && name !== 'request') ||
+  !expression.readsOnly('request', ['key', 'source']);
+
+const UNCHECKED = 'computes a subject from client data that no validator checks; put a cel_validator above it';
 
 export default sink({
   summary: 'Publishes OTLP protobuf to a NATS JetStream stream, and waits for its acknowledgements.',
   spec,
-  connects: true,
+  placement: () => ({ by: 'load', family: 'sink', shards: 'auto' }),
   traits({ url, subject }) {
     const expressions = SIGNALS.flatMap((signal) => subject[signal] ?? []);
     const computed = expressions.filter(({ variables }) => [...variables].some((name) => name !== 'signal'));
     return {
       addresses: url,
       rejects: computed.length > 0 ? 'this computed subject' : undefined,
-      clientSubject: computed.some(readsClientData),
+      needsValidation: computed.some(readsClientData) ? UNCHECKED : undefined,
     };
   },
   create: (spec, context) => new NatsSink(spec, context),

@@ -101,6 +101,7 @@ describe('the loader is told', () => {
     [{ logs: "'t.' + request.origin" }, 'this computed subject', true],
     [BY_TENANT, 'this computed subject', true],
   ])('what the subject %j can do', (subject, rejects, clientSubject) => {
-    expect(nats.traits(specOf({ subject }))).toEqual({ addresses: ['nats://a'], rejects, clientSubject });
+    const needsValidation = clientSubject ? expect.stringContaining('subject from client data') : undefined;
+    expect(nats.traits(specOf({ subject }))).toEqual({ addresses: ['nats://a'], rejects, needsValidation });
   });
 });

@@ -33,31 +33,23 @@ export interface Plan {
 export function groupBySubject(event: Event, spec: Spec, request: RequestInfo | undefined): Group[] | Failure {
   const groups: Group[] = [];
   for (const payload of event) {
-    const expression = spec.subject[payload.signal];
-    if (!expression) {
-      const subject = `${spec.stream}.${payload.signal}`;
-      const refusal = refuse(subject, payload.signal, spec);
-      if (refusal) return refusal;
-      groups.push({ subject, payload });
-      continue;
-    }
-    const subjectOf = expression.bind(payload, request);
-    const found = new Map<string, number[]>();
-    for (const cursor = payload.cursor(); cursor.next(); ) {
-      const subject = subjectOf(cursor);
-      const positions = found.get(subject);
-      if (positions) {
-        positions.push(cursor.position);
-        continue;
-      }
-      const refusal = refuse(subject, payload.signal, spec);
-      if (refusal) return refusal;
-      if (found.size === spec.max_subjects) return reject(`the records have more than ${spec.max_subjects} subjects`);
-      found.set(subject, [cursor.position]);
-    }
-    for (const [subject, positions] of found) {
-      groups.push({ subject, payload: payload.select(Uint32Array.from(positions)) });
-    }
+    const { signal } = payload;
+    const subjectOf = spec.subject[signal]?.bind(payload, request);
+    const allowed = new Set<string>();
+    let refusal: Failure | undefined;
+    // After a refusal the rest go into one group, which is thrown away.
+    const checked = (subject: string): string => {
+      if (allowed.has(subject)) return subject;
+      refusal = refuse(subject, signal, spec);
+      if (allowed.size === spec.max_subjects) refusal ??= reject(`the records have more than ${allowed.size} subjects`);
+      allowed.add(subject);
+      return subject;
+    };
+    const found = subjectOf
+      ? payload.groupBy((cursor) => (refusal ? '' : checked(subjectOf(cursor))))
+      : new Map([[checked(`${spec.stream}.${signal}`), payload]]);
+    if (refusal) return refusal;
+    for (const [subject, part] of found) groups.push({ subject, payload: part });
   }
   return groups;
 }

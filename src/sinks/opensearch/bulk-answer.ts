@@ -1,6 +1,6 @@
 /** The bulk API answers 200 whatever became of the documents, and gives each its own status. */
 
-import type { Call } from '../../component/component.ts';
+import type { Call } from '../../component/context.ts';
 import { type Failure, retry } from '../../component/outcome.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { type Answer, excerpt, jsonOf } from '../http-answer.ts';

@@ -1,9 +1,10 @@
 import * as z from 'zod';
-import { sink } from '../../component/component.ts';
 import { httpUrl, invalid, oneOrMany } from '../../component/fields.ts';
+import type { HttpRequest, Send } from '../../component/network.ts';
+import { sink } from '../../component/sink.ts';
 import { awsFields, awsSigner, sessionHeader } from '../aws-signature.ts';
 import { bodyOf, deliverDocuments, LINES, maxRequestBytesField } from '../documents.ts';
-import { exchange, type HttpDestination, type HttpRequest } from '../http-delivery.ts';
+import type { HttpDestination } from '../http-delivery.ts';
 import {
   basicAuthorization,
   compressionField,
@@ -51,7 +52,7 @@ export default sink({
   summary: 'Indexes records in OpenSearch through the bulk API.',
   spec,
   traits: ({ hosts }) => ({ addresses: hosts }),
-  create(spec, { complain }) {
+  create(spec, { complain, send }) {
     const { username, password = '', aws, max_request_bytes: maxBytes } = spec;
     const headers = {
       ...(username !== undefined && { authorization: basicAuthorization(username, password) }),
@@ -74,7 +75,7 @@ export default sink({
           { maxBytes, maxRecords: MAX_ITEMS },
           (items) => request(bodyOf(items, LINES)),
         ),
-      exchange: failingOver(hosts, aws && awsSigner(aws.service, aws)),
+      send: failingOver(send, hosts, aws && awsSigner(aws.service, aws)),
       accepted: (answer, records, call) => readBulkAnswer(answer, records, call, complain),
     };
     return { send: (event, call) => deliverDocuments(destination, maxBytes, event, call) };
@@ -83,9 +84,10 @@ export default sink({
 
 /** Keeps to one host while it works. A failed connection goes on to the next host; after a 5xx the next request does. */
 function failingOver(
+  send: Send,
   hosts: readonly HttpRequest[],
   sign: ((request: HttpRequest) => Promise<HttpRequest>) | undefined,
-): NonNullable<HttpDestination['exchange']> {
+): Send {
   let current = 0;
   return async ({ headers, body }, stopped) => {
     const first = current;
@@ -93,7 +95,7 @@ function failingOver(
       const host = hosts[(first + tried - 1) % hosts.length];
       const request = { url: host.url, headers: { ...headers, ...host.headers }, body };
       try {
-        const response = await exchange(sign ? await sign(request) : request, stopped);
+        const response = await send(sign ? await sign(request) : request, stopped);
         if (response.status >= 500) current = (first + tried) % hosts.length;
         return response;
       } catch (error) {

@@ -1,6 +1,6 @@
 /** An OTLP backend's answer of success, which may still say that it rejected some records. */
 import protobuf from 'protobufjs/minimal.js';
-import type { Call } from '../../component/component.ts';
+import type { Call } from '../../component/context.ts';
 import { type Failure, retry } from '../../component/outcome.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { LENGTH, tagOf, VARINT } from '../../otlp/wire.ts';

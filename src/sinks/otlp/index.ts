@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { sink } from '../../component/component.ts';
 import { httpUrl } from '../../component/fields.ts';
+import { sink } from '../../component/sink.ts';
 import { encodeJson } from '../../otlp/json/encode.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
@@ -41,7 +41,7 @@ export default sink({
   summary: 'Sends records to an OTLP/HTTP backend.',
   spec,
   traits: (spec) => ({ addresses: addressesOf(spec) }),
-  create(spec) {
+  create(spec, { send }) {
     const json = spec.encoding === 'json';
     const target = { ...spec, contentType: json ? 'application/json' : 'application/x-protobuf' };
     const requests: Partial<Record<Signal, ReturnType<typeof requestsTo>>> = {};
@@ -59,6 +59,7 @@ export default sink({
 
     const destination: HttpDestination = {
       timeoutMs: spec.timeout,
+      send,
       pack: json ? jsonParcels : ({ signal, count, bytes }) => [{ count, request: requests[signal]?.(bytes) }],
       accepted: readExportAnswer,
     };

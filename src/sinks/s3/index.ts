@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { sink } from '../../component/component.ts';
 import { httpUrl, invalid } from '../../component/fields.ts';
+import type { HttpRequest, Send } from '../../component/network.ts';
+import { sink } from '../../component/sink.ts';
 import { type AwsCredentials, awsFields, awsSigner, sessionHeader } from '../aws-signature.ts';
-import { deliver, exchange, type HttpDestination, type HttpRequest } from '../http-delivery.ts';
+import { deliver, type HttpDestination } from '../http-delivery.ts';
 import { timeoutField } from '../http-request.ts';
 import { type ArchiveObject, archiveObjects, CONTENT_TYPE, METADATA } from './archive.ts';
 
@@ -53,15 +54,15 @@ type Spec = z.output<typeof fields>;
 /** How objects get into a bucket. */
 interface Store {
   request(object: ArchiveObject): HttpRequest;
-  exchange(request: HttpRequest, stopped: AbortSignal): Promise<Response>;
+  readonly send: Send;
 }
 
 export default sink({
   summary: 'Archives records as gzipped OTLP/JSON lines in S3, R2 or a compatible store.',
   spec,
   traits: ({ binding, endpoint }) => (binding ? { bindings: [binding] } : { addresses: [endpoint as string] }),
-  create(spec, { env }) {
-    const store = spec.binding ? r2Store(env[spec.binding] as R2Bucket) : s3Store(spec);
+  create(spec, { env, send }) {
+    const store = spec.binding ? r2Store(env[spec.binding] as R2Bucket) : s3Store(spec, send);
     const prefix = `${spec.prefix}/`.replace(/\/+/g, '/').replace(/^\//, '');
     const destination: HttpDestination = {
       timeoutMs: spec.timeout,
@@ -71,13 +72,13 @@ export default sink({
         for (const object of archiveObjects(payload, prefix))
           yield { count: object.count, request: store.request(object) };
       },
-      exchange: store.exchange,
+      send: store.send,
     };
     return { send: (event, call) => deliver(destination, event, call) };
   },
 });
 
-function s3Store(spec: Spec): Store {
+function s3Store(spec: Spec, send: Send): Store {
   const { protocol, host, pathname } = new URL(spec.endpoint as string);
   const path = pathname.replace(/\/+$/, '');
   const bucketUrl =
@@ -99,7 +100,7 @@ function s3Store(spec: Spec): Store {
       },
       body,
     }),
-    exchange: async (request, stopped) => exchange(await sign(request), stopped),
+    send: async (request, stopped) => send(await sign(request), stopped),
   };
 }
 
@@ -112,7 +113,7 @@ const R2_OPTIONS = { httpMetadata: { contentType: CONTENT_TYPE }, customMetadata
 /** A binding takes the key where a server takes a URL. Its `put` cannot be cancelled, only no longer waited for. */
 const r2Store = (bucket: R2Bucket): Store => ({
   request: ({ key, body }) => ({ url: key, headers: {}, body }),
-  exchange: ({ url: key, body }, stopped) =>
+  send: ({ url: key, body }, stopped) =>
     new Promise((resolve, reject) => {
       stopped.throwIfAborted();
       stopped.addEventListener('abort', reject);

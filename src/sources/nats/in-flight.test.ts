@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { DELIVERED, reject, retry } from '../../component/outcome.ts';
-import { Hand } from './in-flight.ts';
+import { InFlight } from './in-flight.ts';
 
 const message = (deliveries, storedAt = 1000) => ({
   reply: `$JS.ACK.s.c.${deliveries}.7.1.${storedAt}.0`,
@@ -23,30 +23,30 @@ it.each([
 ])('meets %j on delivery %i with the pause and the answer %j', async (outcome, deliveries, expected) => {
   const server = connection();
   const pause = async (ms) => server.told.push(ms);
-  await new Hand(async () => outcome, pause).take(message(deliveries), server);
+  await new InFlight(async () => outcome, pause).take(message(deliveries), server);
   expect(server.told).toEqual(expected);
 });
 
-it('delivers once a message that comes again while in hand, and answers over the new connection', async () => {
+it('delivers once a message that comes again while in flight, and answers over the new connection', async () => {
   const finishers = [];
-  const hand = new Hand(() => new Promise((resolve) => finishers.push(resolve)));
+  const inFlight = new InFlight(() => new Promise((resolve) => finishers.push(resolve)));
   const [lost, next] = [connection(), connection()];
-  const first = hand.take(message(1), lost);
-  await hand.take(message(2), next);
-  expect([finishers.length, hand.count, hand.bytes]).toEqual([1, 1, 3]);
+  const first = inFlight.take(message(1), lost);
+  await inFlight.take(message(2), next);
+  expect([finishers.length, inFlight.count, inFlight.bytes]).toEqual([1, 1, 3]);
   finishers[0](DELIVERED);
   await first;
-  expect([lost.told, next.told, hand.count, hand.bytes]).toEqual([[], ['+ACK'], 0, 0]);
+  expect([lost.told, next.told, inFlight.count, inFlight.bytes]).toEqual([[], ['+ACK'], 0, 0]);
 });
 
 it('repeats a lost acknowledgement, but delivers a replay and a new message of the same number', async () => {
   let delivered = 0;
-  const hand = new Hand(async () => ++delivered && DELIVERED);
+  const inFlight = new InFlight(async () => ++delivered && DELIVERED);
   const server = connection();
-  await hand.take(message(1), server);
-  await hand.take(message(2), server);
+  await inFlight.take(message(1), server);
+  await inFlight.take(message(2), server);
   expect([delivered, server.told]).toEqual([1, ['+ACK', '+ACK']]);
-  await hand.take(message(1), server);
-  await hand.take(message(2, 2000), server);
+  await inFlight.take(message(1), server);
+  await inFlight.take(message(2, 2000), server);
   expect(delivered).toBe(3);
 });

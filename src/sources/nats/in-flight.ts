@@ -20,7 +20,7 @@ interface Claim {
   readonly reply: string;
 }
 
-export class Hand {
+export class InFlight {
   /** The workers that are busy. */
   count = 0;
   bytes = 0;
@@ -35,16 +35,16 @@ export class Hand {
   ) {}
 
   /**
-   * A message that comes again while it is in hand, or after it was settled, is not delivered twice. One that failed
+   * A message that comes again while it is in flight, or after it was settled, is not delivered twice. One that failed
    * keeps its worker until the server has it back, so that it comes again ahead of new ones.
    */
   async take(message: Message, connection: Connection): Promise<void> {
     const { id, deliveries } = positionOf(message);
     const earlier = deliveries > 1 ? this.settled.get(id) : undefined;
     if (earlier) return connection.tell(message.reply, earlier);
-    const inHand = this.claims.has(id);
+    const known = this.claims.has(id);
     this.claims.set(id, { connection, reply: message.reply });
-    if (inHand) return;
+    if (known) return;
 
     this.settled.delete(id);
     this.count++;
@@ -57,7 +57,7 @@ export class Hand {
     this.wake?.();
   }
 
-  /** Tells the server that every message in hand is still being worked on. */
+  /** Tells the server that every message in flight is still being worked on. */
   extend(): void {
     for (const claim of this.claims.values()) claim?.connection.tell(claim.reply, '+WPI');
   }

@@ -1,18 +1,16 @@
 /** Pulls messages from a durable consumer, as many at a time as there are free workers and memory. */
 
-import { CALLER_BYTES, GRACE_MS, type Lease, memory, SOURCE_SHARE } from '../../component/budget.ts';
-import type { SourceContext } from '../../component/component.ts';
+import { CALLER_BYTES, MIB, Share, SOURCE_SHARE } from '../../component/budget.ts';
 import { messageOf } from '../../component/outcome.ts';
+import type { SourceContext } from '../../component/source.ts';
 import type { Connection, Message } from '../../nats/connection.ts';
 import { NANOSECONDS_PER_MS } from '../../nats/jetstream.ts';
 import { Link } from '../../nats/link.ts';
 import { wait, within } from '../../util/wait.ts';
 import { type Durable, ensureDurable } from './durable.ts';
-import { Hand } from './in-flight.ts';
+import { InFlight } from './in-flight.ts';
 import { settle } from './settle.ts';
 import type { Spec } from './spec.ts';
-
-const MIB = 1024 * 1024;
 
 /** A stalled sink must leave the rest of the budget to the sources that fill the stream. */
 const MAX_HELD_BYTES = 24 * MIB;
@@ -37,8 +35,8 @@ interface Pull {
 
 export class Reader {
   private readonly link: Link;
-  private readonly hand: Hand;
-  private lease: Lease | undefined;
+  private readonly inFlight: InFlight;
+  private readonly share: Share;
   private complaint = '';
   private readsOwn = false;
   /** The last pull brought nothing. */
@@ -52,8 +50,9 @@ export class Reader {
     private readonly context: SourceContext,
     private readonly stopped: AbortSignal,
   ) {
+    this.share = new Share(context.memory, SOURCE_SHARE);
     this.link = new Link(spec, context);
-    this.hand = new Hand(
+    this.inFlight = new InFlight(
       (message) => settle(message, spec, context, this.link, this.readsOwn),
       (ms) => wait(ms, stopped),
     );
@@ -61,16 +60,16 @@ export class Reader {
   }
 
   async run(): Promise<void> {
-    const extending = setInterval(() => this.hand.extend(), EXTEND_EVERY_MS);
+    const extending = setInterval(() => this.inFlight.extend(), EXTEND_EVERY_MS);
     while (!this.stopped.aborted) {
       const { current } = this.link;
       if (current) await this.read(current).catch((error: unknown) => this.complain(error));
       this.reserve(0);
       await wait(PAUSE_MS, this.stopped);
     }
-    while (this.hand.count > 0) await this.hand.released();
+    while (this.inFlight.count > 0) await this.inFlight.released();
     clearInterval(extending);
-    if (this.lease) memory.release(this.lease);
+    this.share.release();
     await this.link.current?.flush();
     this.link.close();
   }
@@ -86,7 +85,7 @@ export class Reader {
    * nats-server 2.9 also does that to a healthy one now and then.
    */
   private async read(connection: Connection): Promise<void> {
-    const durable = await ensureDurable(connection, this.spec, this.context.name, () => this.hand.disown());
+    const durable = await ensureDurable(connection, this.spec, this.context.name, () => this.inFlight.disown());
     this.readsOwn = durable.readsOwn;
     connection.onForbidden = (subject) => {
       if (subject === durable.next) this.complain(`the login may not publish to ${subject}`);
@@ -100,7 +99,7 @@ export class Reader {
       if (!status) {
         this.idle = false;
         if (this.stopped.aborted) connection.tell(message.reply, '-NAK');
-        else void this.hand.take(message, connection);
+        else void this.inFlight.take(message, connection);
         if (--wanted === 0) this.endPull?.();
       } else if (status.code === EXPIRED || FULL.test(status.text)) this.endPull?.();
       else this.endPull?.(new Error(`the server ended a pull with ${status.code} ${status.text}`));
@@ -110,7 +109,7 @@ export class Reader {
       while (!this.stopped.aborted && !connection.isClosed) {
         const pull = this.nextPull(connection, durable);
         if (!pull) {
-          await within(PAUSE_MS, this.hand.released(), () => {});
+          await within(PAUSE_MS, this.inFlight.released(), () => {});
           continue;
         }
         wanted = pull.batch;
@@ -138,11 +137,11 @@ export class Reader {
 
   /** Nothing while every worker is busy, or there is no memory for what a pull could bring. */
   private nextPull({ maxPayload }: Connection, { config }: Durable): Pull | undefined {
-    const free = this.spec.workers - this.hand.count;
+    const free = this.spec.workers - this.inFlight.count;
     const batch = Math.min(free, this.idle ? 1 : config.max_batch || free);
     const most = Math.max(maxPayload + SUBJECT_BYTES, 2 * this.tooFew);
     const bytes = Math.min(Math.max(most, Math.min(batch * most, PULL_BYTES)), config.max_bytes || SOURCE_SHARE);
-    const room = batch > 0 && this.hand.bytes < MAX_HELD_BYTES;
+    const room = batch > 0 && this.inFlight.bytes < MAX_HELD_BYTES;
     if (!this.reserve(room ? Math.min(bytes, MAX_HELD_BYTES) : 0) || !room) return undefined;
     // Sources that only wait must not use up the budget, so they risk one message beyond it.
     if (this.idle) this.reserve(0);
@@ -150,16 +149,8 @@ export class Reader {
     return { batch, max_bytes: bytes, expires };
   }
 
-  /** Makes the lease cover what is in hand, and `more`. */
+  /** Holds memory for the messages in flight, and `more`. */
   private reserve(more: number): boolean {
-    const bytes = this.hand.bytes + this.hand.count * CALLER_BYTES + more;
-    const expires = Date.now() + GRACE_MS;
-    if (this.lease && this.lease.expires > Date.now()) {
-      this.lease.expires = expires;
-      return memory.resize(this.lease, bytes, SOURCE_SHARE);
-    }
-    if (this.lease) memory.release(this.lease);
-    this.lease = memory.take(bytes, expires, SOURCE_SHARE);
-    return this.lease !== undefined;
+    return this.share.hold(this.inFlight.bytes + this.inFlight.count * CALLER_BYTES + more);
   }
 }

@@ -1,7 +1,7 @@
 /** Decides what becomes of one message. */
 
-import type { SourceContext } from '../../component/component.ts';
 import { DELIVERED, type Failure, messageOf, type Outcome, reject, retry } from '../../component/outcome.ts';
+import type { SourceContext } from '../../component/source.ts';
 import type { Message } from '../../nats/connection.ts';
 import { FORMAT, FORMAT_HEADER, SIGNAL_HEADER } from '../../nats/format.ts';
 import type { Link } from '../../nats/link.ts';

@@ -1,0 +1,66 @@
+/** The three kinds of stage. A stage's file exports one as its default. */
+import type { Payload, Positions } from '../otlp/payload.ts';
+import type { Condition } from './condition.ts';
+import type { Call, Context } from './context.ts';
+import type { Event } from './event.ts';
+import type { Failure } from './outcome.ts';
+import type { Placement, Resident, ResidentContext } from './resident.ts';
+import type { ComponentType } from './type.ts';
+
+/**
+ * Gives the event to pass on, or a failure. Records that are missing from it count as `filtered`, unless the stage
+ * gave a reason. An `ExpressionError`, `TooLarge` or `Malformed` that it throws rejects; any other error is a retry.
+ */
+export type Stage = (event: Event, call: Call) => Event | Failure | Promise<Event | Failure>;
+
+export interface EventStageType<Spec = unknown> extends ComponentType<Spec> {
+  readonly kind: 'event';
+  create(spec: Spec, context: Context): Stage;
+}
+
+interface Conditional {
+  /** What is wrong with the stage's `when`, or with its absence. */
+  checkWhen?(when: Condition | undefined): string | undefined;
+}
+
+interface WithCondition {
+  readonly when: Condition | undefined;
+}
+
+/** Works on the records at `matched`, which is never empty, and returns them with the others in their places. */
+export type RecordStage = (payload: Payload, matched: Positions, call: Call) => Payload | Promise<Payload>;
+
+export interface RecordStageType<Spec = unknown> extends ComponentType<Spec>, Conditional {
+  readonly kind: 'record';
+  /** It may give a promise, and bounds its own wait with `call.timeLeft`. */
+  readonly waits?: boolean;
+  create(spec: Spec, context: Context & WithCondition): RecordStage;
+}
+
+/** A stage that lives in an object, where the events of many requests meet. What is below it runs there too. */
+export interface ResidentStageType<Spec = unknown> extends ComponentType<Spec> {
+  readonly kind: 'resident';
+  /** When a caller is answered: once the nodes below have delivered, or once this node has committed to its store. */
+  readonly acknowledges: 'delivery' | 'commit';
+  /** It applies a `when` itself. Without this, a topology cannot give it one. */
+  readonly takesWhen?: boolean;
+  placement(spec: Spec): Placement;
+  create(spec: Spec, context: ResidentContext & WithCondition): Resident;
+}
+
+export type StageType<Spec = unknown> = EventStageType<Spec> | RecordStageType<Spec> | ResidentStageType<Spec>;
+
+export const eventStage = <Spec>(type: Omit<EventStageType<Spec>, 'kind'>): EventStageType<Spec> => ({
+  kind: 'event',
+  ...type,
+});
+
+export const recordStage = <Spec>(type: Omit<RecordStageType<Spec>, 'kind'>): RecordStageType<Spec> => ({
+  kind: 'record',
+  ...type,
+});
+
+export const residentStage = <Spec>(type: Omit<ResidentStageType<Spec>, 'kind'>): ResidentStageType<Spec> => ({
+  kind: 'resident',
+  ...type,
+});

@@ -1,0 +1,47 @@
+/** What every type of source, stage and sink declares. */
+import type * as z from 'zod';
+import type { HistogramFamily } from './histograms.ts';
+
+/** Something outside Weir that several nodes may share only if they use it in the same way. */
+export interface Claim {
+  /** Equal for the nodes that share it. */
+  readonly resource: string;
+  readonly use: string | undefined;
+  /** The field of the spec that an error points to. */
+  readonly field: string;
+  /** Completes a sentence that starts with the other node's title. */
+  readonly conflict: string;
+}
+
+/** What must be known about a configured component to check a topology as a whole. */
+export interface Traits {
+  /** How long it holds an event back while the caller waits. */
+  readonly holdMs?: number;
+  /** It joins the events of many requests, so nothing below it can read `request`. */
+  readonly merges?: boolean;
+  /** A rejection below it fails callers who did not cause it. Says what that does and how to avoid it. */
+  readonly sharesRejections?: string;
+  /** It rejects an event for its data. Says what does, as in "this validator". */
+  readonly rejects?: string;
+  /** It checks the client's data before it goes on. */
+  readonly validates?: boolean;
+  /** It should have a node that `validates` above it. Says why, in words that follow the node's name. */
+  readonly needsValidation?: string;
+  /** It reads `request` by other means than an expression. */
+  readonly needsRequest?: boolean;
+  readonly claim?: Claim;
+  /** The URLs that it connects to. */
+  readonly addresses?: readonly string[];
+  /** The names of the Worker bindings that it needs. */
+  readonly bindings?: readonly string[];
+  /** What it observes, so that the series exist before the first observation. */
+  readonly histograms?: readonly HistogramFamily[];
+}
+
+export interface ComponentType<Spec> {
+  /** One sentence, for the reference and for editors. */
+  readonly summary: string;
+  /** A strict object whose fields are described. Types, defaults, errors and documentation all come from it. */
+  readonly spec: z.ZodType<Spec>;
+  traits?(spec: Spec): Traits;
+}

@@ -1,0 +1,26 @@
+/** All that Weir needs of the place where it runs. Nothing outside `src/adapters/` knows which platform that is. */
+import type { Facilities } from '../component/context.ts';
+import type { Store } from '../component/store.ts';
+import type { Hop, Target, Unreachable } from '../pipeline/services.ts';
+import type { Source } from '../topology/topology.ts';
+import type { NamedTopology } from './versions.ts';
+
+/** What one isolate is given. */
+export interface Platform extends Facilities {
+  /** `version` is sent along to an object that does not know it. */
+  hop(version: NamedTopology, target: Target, unreachable: Unreachable): Hop;
+  /** Wakes a source that fetches its own data, in the object that is named after it. */
+  wake(source: Source): Promise<void>;
+  /** Drains the objects that live in this isolate. */
+  drain(): Promise<void>;
+  print(line: string): void;
+  complain(line: string): void;
+}
+
+/** What one object is given besides. All of it outlives the object's process. */
+export interface ObjectStorage {
+  /** Stores with different names share no row. */
+  store(name: string): Store;
+  /** Has `ObjectRuntime.alarm` called at that time or later, in place of any earlier wish. `undefined` cancels it. */
+  setAlarm(time: number | undefined): void;
+}

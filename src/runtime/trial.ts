@@ -1,0 +1,60 @@
+/** A trial shows what a topology does with some requests, and sends nothing anywhere. */
+import * as z from 'zod';
+import type { RequestInfo } from '../cel/request.ts';
+import type { Outcome } from '../component/outcome.ts';
+import type { Decoded } from '../otlp/decoded.ts';
+import type { Payload } from '../otlp/payload.ts';
+import type { Counts } from '../pipeline/counts.ts';
+import type { Labelled, Topology } from '../topology/topology.ts';
+
+const text = z.string().optional();
+
+/** An input's `request`, as a user writes it. */
+export const trialRequest = z.strictObject({
+  key: text,
+  ip: text,
+  country: text,
+  user_agent: text,
+  origin: text,
+  headers: z
+    .record(z.string(), z.string())
+    .transform((headers) => new Map(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value])))
+    .optional(),
+});
+
+/** One request. */
+export interface TrialInput {
+  readonly decoded: readonly Decoded[];
+  /** What is left out is as for a client on this machine. `key` names a key, whose `attributes` are then set. */
+  readonly request?: Partial<Omit<RequestInfo, 'source'>>;
+  /** How long after the one before it is sent, whether or not that has been answered. */
+  readonly afterMs?: number;
+}
+
+export interface Trial {
+  /** The name of the source that the requests come to. */
+  readonly source: string;
+  readonly inputs: readonly TrialInput[];
+  /** The Worker's bindings, for stages that read them. */
+  readonly env?: Readonly<Record<string, unknown>>;
+  /** Feeds inactive streams too. */
+  readonly everyStream?: boolean;
+}
+
+/** Nothing here but `errors` has been through `topology.mask`. */
+export interface NodeRun {
+  readonly node: Labelled;
+  /** What left the node, or what a sink would have been sent. */
+  readonly payloads: readonly Payload[];
+  readonly counts: Counts;
+  readonly errors: readonly string[];
+}
+
+export interface DryRun {
+  /** The worst of the requests' outcomes. */
+  readonly outcome: Outcome;
+  /** Every node of the topology by its id, also those that nothing reached. */
+  readonly nodes: ReadonlyMap<string, NodeRun>;
+}
+
+export type RunTrial = (topology: Topology, trial: Trial) => Promise<DryRun>;

@@ -1,0 +1,46 @@
+import type { Path } from './problem.ts';
+
+type Fields = Record<string | number, unknown>;
+
+const startsWith = (path: Path, start: Path): boolean => start.every((step, i) => path[i] === step);
+
+/** The reader's own copy of the value at `base`, which it changes until it parses. Paths are those of the document. */
+export class Copy {
+  private readonly removed: Path[] = [];
+
+  constructor(
+    public value: unknown,
+    private readonly base: Path,
+  ) {}
+
+  get(path: Path): unknown {
+    return path.slice(this.base.length).reduce((at, step) => (at as Fields | undefined)?.[step], this.value);
+  }
+
+  set(path: Path, value: unknown): void {
+    if (path.length === this.base.length) this.value = value;
+    else (this.get(path.slice(0, -1)) as Fields)[path[path.length - 1]] = value;
+  }
+
+  /**
+   * Takes out the field at each path, or the nearest one around it that is still there. An element takes its whole list
+   * along, so that no other path changes. False when that would leave nothing.
+   */
+  remove(paths: readonly Path[]): boolean {
+    const fields = paths.map((path) => {
+      let at = path;
+      while (at.length > this.base.length && (typeof at.at(-1) === 'number' || this.get(at) === undefined))
+        at = at.slice(0, -1);
+      return at;
+    });
+    if (fields.some((at) => at.length === this.base.length)) return false;
+    for (const at of fields) delete (this.get(at.slice(0, -1)) as Fields | undefined)?.[at[at.length - 1]];
+    this.removed.push(...fields);
+    return true;
+  }
+
+  /** Whether something has been taken out at this path or inside it. */
+  removedAt(path: Path): boolean {
+    return this.removed.some((at) => startsWith(at, path));
+  }
+}
