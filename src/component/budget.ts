@@ -7,11 +7,20 @@ import { type Clock, systemClock } from './clock.ts';
 
 export const MIB = 1024 * 1024;
 
-/** What an isolate of 128 MB can lease. */
+/** The most that an isolate of 128 MB ever leases. Only a request that is alone there comes near it. */
 export const ISOLATE_BYTES = 96 * MIB;
 
-/** What sources may take. The rest is kept for the objects that their events go on to. */
-export const SOURCE_SHARE = 64 * MIB;
+/** What concurrent requests share. The rest of the isolate is for code and garbage. */
+export const SHARED_BYTES = 76 * MIB;
+
+/** An account gets this much however busy the others are. */
+const FLOOR_BYTES = 2 * MIB;
+
+/** The most that one request may hold, along its way through one isolate. */
+export const REQUEST_BYTES = ISOLATE_BYTES - 2 * FLOOR_BYTES;
+
+/** A source that fetches its own data stops while the isolate holds this much. */
+export const SOURCE_SHARE = 48 * MIB;
 
 /** What a record's place in an index and in selections takes. For tiny records that is more than their bytes. */
 export const RECORD_BYTES = 64;
@@ -30,6 +39,7 @@ export interface Lease {
 
 export class Budget {
   used = 0;
+  protected readonly root: Budget;
   private readonly leases = new Set<Lease>();
   private readonly parts = new Map<string, Budget>();
   private sweptAt = 0;
@@ -37,61 +47,128 @@ export class Budget {
   constructor(
     readonly limit: number,
     readonly clock: Clock = systemClock,
-    private readonly whole?: Budget,
-  ) {}
+    protected readonly whole?: Budget,
+  ) {
+    this.root = whole?.root ?? this;
+  }
 
   /** A budget inside this one: what is taken from it counts against both. Callers who give the same name share it. */
   part(name: string, limit: number): Budget {
-    const part = this.parts.get(name) ?? new Budget(limit, this.clock, this);
+    return this.named(name, () => new Budget(limit, this.clock, this));
+  }
+
+  /** One holder's fair share of this budget. Callers who give the same name share it. */
+  account(name: string, terms: Terms = FAIR): Account {
+    return this.named(name, () => new Account(this, terms));
+  }
+
+  private named<Part extends Budget>(name: string, make: () => Part): Part {
+    const part = (this.parts.get(name) as Part | undefined) ?? make();
     this.parts.set(name, part);
     return part;
   }
 
   /** `limit` lets one kind of holder stop short of the whole budget, so that it leaves room for the others. */
   take(bytes: number, expires: number, limit = this.limit): Lease | undefined {
-    if (!this.fits(bytes, limit)) return undefined;
-    const lease = { bytes: 0, expires, owner: this };
-    this.root.leases.add(lease);
-    set(lease, bytes);
-    return lease;
+    return this.check(() => this.fits(bytes, limit)) ? this.grant(bytes, expires) : undefined;
   }
 
   /** False when there is no room, or the lease has expired. */
   resize(lease: Lease, bytes: number, limit = this.limit): boolean {
-    if ((bytes > lease.bytes && !this.fits(bytes - lease.bytes, limit)) || !this.root.leases.has(lease)) return false;
-    set(lease, bytes);
-    return true;
+    const more = bytes - lease.bytes;
+    return (more <= 0 || this.check(() => this.fits(more, limit))) && this.set(lease, bytes);
   }
 
   release(lease: Lease): void {
-    if (this.root.leases.delete(lease)) set(lease, 0);
+    if (this.set(lease, 0)) this.root.leases.delete(lease);
   }
 
-  /** Counts bytes here and in every budget around this one. */
-  add(bytes: number): void {
+  protected grant(bytes: number, expires: number): Lease {
+    const lease = { bytes: 0, expires, owner: this };
+    this.root.leases.add(lease);
+    this.set(lease, bytes);
+    return lease;
+  }
+
+  protected set(lease: Lease, bytes: number): boolean {
+    if (!this.root.leases.has(lease)) return false;
+    lease.owner.add(bytes - lease.bytes);
+    lease.bytes = bytes;
+    return true;
+  }
+
+  protected add(bytes: number): void {
     this.used += bytes;
     this.whole?.add(bytes);
   }
 
-  private get root(): Budget {
-    return this.whole?.root ?? this;
+  /** Before it says no, it ends the leases that have expired. */
+  protected check(fits: () => boolean): boolean {
+    if (fits()) return true;
+    const { root } = this;
+    const now = this.clock.now();
+    if (now !== root.sweptAt) for (const lease of root.leases) if (lease.expires <= now) this.release(lease);
+    root.sweptAt = now;
+    return fits();
   }
 
   private fits(bytes: number, limit: number): boolean {
-    if (this.used + bytes > limit) this.root.sweep();
     return this.used + bytes <= limit && (this.whole?.fits(bytes, this.whole.limit) ?? true);
-  }
-
-  private sweep(): void {
-    const now = this.clock.now();
-    if (now !== this.sweptAt) for (const lease of this.leases) if (lease.expires <= now) this.release(lease);
-    this.sweptAt = now;
   }
 }
 
-function set(lease: Lease, bytes: number): void {
-  lease.owner.add(bytes - lease.bytes);
-  lease.bytes = bytes;
+export interface Terms {
+  /** The account may hold this many times what is still free. */
+  readonly weight: number;
+  /** Its leases stand for memory that is leased elsewhere already, so they are not added to the whole. */
+  readonly shadow?: boolean;
+}
+
+const FAIR: Terms = { weight: 1.25 };
+
+/**
+ * An account's limit falls as the isolate fills. So however much one holder wants, it leaves nearly half to the others,
+ * and a second one nearly half of the rest, though nobody knows how many holders there are.
+ */
+export class Account extends Budget {
+  constructor(
+    whole: Budget,
+    private readonly terms: Terms,
+  ) {
+    super(whole.limit, whole.clock, whole);
+  }
+
+  /** `above` is what the same request holds on its way here. */
+  open(bytes: number, expires: number, above = 0): Lease | undefined {
+    return this.admits(bytes, 0, above) ? this.grant(bytes, expires) : undefined;
+  }
+
+  /** False when there is no room, or the lease has expired. With `spare`, that much more must fit too. */
+  adjust(lease: Lease, bytes: number, above = 0, spare = 0): boolean {
+    const more = bytes - lease.bytes;
+    return (more <= 0 || this.admits(more + spare, lease.bytes, above)) && this.set(lease, bytes);
+  }
+
+  /** Whether a lease that has `own` bytes could have `more`. */
+  admits(more: number, own = 0, above = 0): boolean {
+    return this.allows(more, own, above) || this.check(() => this.allows(more, own, above));
+  }
+
+  private allows(more: number, own: number, above: number): boolean {
+    const { weight, shadow } = this.terms;
+    const { used, limit } = this.root;
+    const total = shadow ? used : used + more;
+    if (total > limit) return false;
+    if (this.used + more <= Math.max(FLOOR_BYTES, weight * (SHARED_BYTES - total))) return true;
+    // A holder with one large request is no hog, and neither is a request that is alone in the isolate.
+    if (this.used === own && (shadow || total <= SHARED_BYTES)) return true;
+    return !shadow && used - own - above <= FLOOR_BYTES && own + above + more <= REQUEST_BYTES;
+  }
+
+  protected override add(bytes: number): void {
+    if (this.terms.shadow) this.used += bytes;
+    else super.add(bytes);
+  }
 }
 
 /** Memory that is held for as long as its holder keeps saying how much it needs. */

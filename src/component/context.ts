@@ -33,6 +33,13 @@ export interface Call {
   readonly signal: CancelSignal | undefined;
   /** Unique to this event at this node, and the same for every attempt of a sink's `retry`. */
   readonly id: string;
+  /** The stream promises the order of its records. */
+  readonly ordered: boolean;
+  /**
+   * Says how much memory the call now holds beyond its event, before it makes something large. The builder gives it back
+   * afterwards. Throws when there is no room: let that through, or turn it into a failure with `failureOf`.
+   */
+  reserve(bytes: number): void;
   /** How long the node may wait: `limitMs`, or less when the caller's `delivery_timeout` comes first. */
   timeLeft(limitMs: number): number;
   /** Records removed on purpose. `reason` is a metric label, so it is a constant and never the client's text. */

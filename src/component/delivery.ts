@@ -3,6 +3,7 @@ import type { CancelSignal } from '../util/wait.ts';
 import type { Event } from './event.ts';
 import type { Position } from './order.ts';
 import type { Outcome } from './outcome.ts';
+import type { Reservation } from './reservation.ts';
 
 /** Keeps work alive after its request has been answered. */
 export type WaitUntil = (work: Promise<unknown>) => void;
@@ -26,6 +27,10 @@ export interface Delivery {
   readonly callerKey?: string;
   /** How long the event lingered before its hop. */
   readonly waitedMs?: number;
+  /** The memory that is leased in this isolate for the event, on its way here. */
+  readonly heldBytes?: number;
+  /** The part of it that holds the event itself, where no other branch needs that. Whoever replaces the event releases it. */
+  readonly copy?: Reservation;
   /** Set in an ordered stream. */
   readonly position?: Position;
   /** Set when the records, or some of them, may be sent again. A node that is listed is then not given them twice. */

@@ -1,5 +1,6 @@
 import { Payload } from '../otlp/payload.ts';
 import { SIGNALS } from '../otlp/schema.ts';
+import { RECORD_BYTES } from './budget.ts';
 
 /** One delivery's records: at most one payload per signal, and none of them empty. */
 export type Event = readonly Payload[];
@@ -31,4 +32,18 @@ export function merge(payloads: readonly Payload[]): Event {
   if (payloads.length === 1) return payloads[0].count > 0 ? payloads : [];
   const groups = SIGNALS.map((signal) => payloads.filter((payload) => payload.signal === signal && payload.count > 0));
   return groups.filter((group) => group.length > 0).map(Payload.concat);
+}
+
+/** The memory that the payloads keep alive, with their indexes. */
+export function footprintOf(event: Event): number {
+  let bytes = 0;
+  for (const { backing, count } of event) bytes += Math.max(backing.buffer.byteLength, count * RECORD_BYTES);
+  return bytes;
+}
+
+/** What sending the event's bytes allocates. */
+export function splicingCost(event: Event): number {
+  let bytes = 0;
+  for (const payload of event) bytes += payload.unspliced;
+  return bytes;
 }

@@ -1,7 +1,9 @@
 /** How a delivery ended. Outcomes are plain values, because an error loses its class between Worker and object. */
+
 import { ExpressionError } from '../cel/error.ts';
 import { Malformed, TooLarge } from '../otlp/limits.ts';
 import type { Event } from './event.ts';
+import { NeverFits, NoMemory } from './reservation.ts';
 
 export interface Delivered {
   readonly kind: 'delivered';
@@ -19,6 +21,8 @@ export interface Failure {
   readonly detail?: string;
   /** The destination's own `Retry-After`. */
   readonly afterMs?: number;
+  /** On a rejection of too much at once, which smaller events would not get. `memory` tells the client so, with 413. */
+  readonly excess?: 'size' | 'memory';
   /** From a sink that accepted part of the event: the part that it did not. */
   readonly remaining?: Event;
 }
@@ -35,6 +39,7 @@ export const reject = (message: string, extras?: Extras): Failure => ({ kind: 'r
 
 export const TIMED_OUT = retry('the delivery_timeout passed before the data was sent');
 export const WITHDRAWN = retry('the client went away before the data was sent');
+export const NO_MEMORY = retry('too much data is in flight; try again shortly');
 export const BEHIND_A_FAILURE = retry('an earlier delivery in the same partition failed');
 
 const RANK = { delivered: 0, reject: 1, retry: 2 } as const;
@@ -45,6 +50,7 @@ export const worse = <T extends Outcome>(a: T, b: T): T => (RANK[b.kind] > RANK[
 function join(a: Outcome, b: Outcome, count: (a: number, b: number) => number): Outcome {
   if (a === DELIVERED) return b;
   if (b === DELIVERED) return a;
+  if (a.kind === 'retry' && b.kind === 'retry') return (b.afterMs ?? 0) > (a.afterMs ?? 0) ? b : a;
   if (a.kind !== 'delivered' || b.kind !== 'delivered') return worse(a, b);
   return {
     kind: 'delivered',
@@ -63,7 +69,9 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 
 /** The data's fault rejects. Anything else is Weir's or a component's, and must not make a client drop its data. */
 export function failureOf(error: unknown): Failure {
-  if (error instanceof ExpressionError || error instanceof TooLarge || error instanceof Malformed)
-    return reject(error.message);
+  if (error instanceof NoMemory) return NO_MEMORY;
+  if (error instanceof NeverFits) return reject(error.message, { excess: 'memory' });
+  if (error instanceof TooLarge) return reject(error.message, { excess: 'size' });
+  if (error instanceof ExpressionError || error instanceof Malformed) return reject(error.message);
   return retry('it failed unexpectedly', { detail: messageOf(error) });
 }

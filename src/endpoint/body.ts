@@ -1,27 +1,25 @@
-/** Reads a request's body under a lease of the isolate's memory. */
-import { CALLER_BYTES, type Lease, SOURCE_SHARE } from '../component/budget.ts';
+/** Reads a request's body, under a lease that follows the bytes that have come. */
+import { type Account, CALLER_BYTES, type Lease, MIB } from '../component/budget.ts';
 import { formatDuration } from '../component/fields.ts';
+import { NO_MEMORY } from '../component/outcome.ts';
 import { chunkReader } from '../util/read-stream.ts';
 import { within } from '../util/wait.ts';
 import { Refusal } from './dialect.ts';
 import type { EndpointSpec } from './spec.ts';
 
-/** A body up to this size is covered by what every caller leases, and is read without a timer. */
-const SMALL = CALLER_BYTES;
-
-/** A body up to this size is read in one go. A larger one gets its memory as its bytes come. */
+/** A body up to this size can be read in one go, which is cheapest, and is leased whole before it has come. */
 const MEDIUM = 512 * 1024;
 
-/** Uploads stop short of the sources' share, so that slow ones cannot shut out the small requests of pages. */
-const UPLOAD_SHARE = SOURCE_SHARE - 8 * 1024 * 1024;
+/** The most that one account leases in that way, so that uploads which declare much and send little take little. */
+const ON_CREDIT_BYTES = 4 * MIB;
 
-/** An upload never holds more than this many times the bytes that it has sent. */
+/** Uploads stop this far short of their account's limit, so that slow ones cannot shut out small requests. */
+const SPARE_BYTES = MIB;
+
+/** Any other upload never holds more than this many times the bytes that it has sent. */
 const GROWTH = 8;
 
-/** A lease for a body and one copy: what JSON becomes, or what a filter leaves. The largest must fit alone. */
-export const withCopy = (bytes: number): number => Math.min(CALLER_BYTES + 2 * bytes, SOURCE_SHARE);
-
-export const overloaded = (): Refusal => new Refusal(503, 'too much data is in flight; try again shortly');
+export const overloaded = (): Refusal => new Refusal(503, NO_MEMORY.message);
 
 export const bodyTooLarge = (limit: number, when = ''): Refusal =>
   new Refusal(413, `the body is larger than the limit of ${limit} bytes${when}; send smaller batches`);
@@ -32,37 +30,42 @@ function refuse(error: unknown): never {
   throw error instanceof Refusal ? error : new Refusal(400, 'the connection ended before the whole body had arrived');
 }
 
+function tooSlow({ read_timeout }: EndpointSpec): never {
+  throw new Refusal(503, `the body did not arrive within ${formatDuration(read_timeout)}`);
+}
+
 /** Throws a `Refusal`, or rejects with one. */
-export function readBody(request: Request, spec: EndpointSpec, lease: Lease): Promise<Uint8Array> {
+export function readBody(request: Request, spec: EndpointSpec, account: Account, lease: Lease): Promise<Uint8Array> {
   const header = request.headers.get('content-length');
   const declared = header === null ? Number.NaN : Number(header);
   if (declared > spec.max_body_bytes) throw bodyTooLarge(spec.max_body_bytes);
-  if (declared <= SMALL) return request.arrayBuffer().then(bytesOf, refuse);
-  return readUpload(request, declared, spec, lease).catch(refuse);
+  // What every caller leases covers a small body.
+  if (declared <= CALLER_BYTES) return readWhole(request, spec);
+  const credit = declared <= MEDIUM && account.part('bodies on credit', ON_CREDIT_BYTES).take(declared, lease.expires);
+  if (credit) return readWhole(request, spec).finally(() => account.release(credit));
+  return readUpload(request, declared, spec, account, lease).catch(refuse);
 }
 
-async function readUpload(request: Request, declared: number, spec: EndpointSpec, lease: Lease): Promise<Uint8Array> {
-  const { max_body_bytes: limit, read_timeout } = spec;
-  const hold = (bytes: number): void => {
-    if (!lease.owner.resize(lease, CALLER_BYTES + bytes, UPLOAD_SHARE)) throw overloaded();
-  };
-  const tooSlow = (): never => {
-    throw new Refusal(503, `the body did not arrive within ${formatDuration(read_timeout)}`);
-  };
-  if (declared <= MEDIUM) {
-    hold(declared);
-    return bytesOf(await within(read_timeout, request.arrayBuffer(), tooSlow));
-  }
+const readWhole = (request: Request, spec: EndpointSpec): Promise<Uint8Array> =>
+  within(spec.read_timeout, request.arrayBuffer(), () => tooSlow(spec)).then(bytesOf, refuse);
+
+async function readUpload(
+  request: Request,
+  declared: number,
+  spec: EndpointSpec,
+  account: Account,
+  lease: Lease,
+): Promise<Uint8Array> {
   if (!request.body) return new Uint8Array(0);
   const reader = chunkReader(request.body);
-  const reading = readGrowing(reader.read, declared, limit, (bytes) => {
+  const reading = readGrowing(reader.read, declared, spec.max_body_bytes, (bytes) => {
     // Reading on is wasted, and leaves garbage, when there would be no room for the whole body once it is here.
-    if (declared > 0 && !lease.owner.resize(lease, withCopy(declared), SOURCE_SHARE)) throw overloaded();
-    hold(bytes);
+    const toCome = declared > bytes ? declared - bytes : 0;
+    if (!account.adjust(lease, CALLER_BYTES + bytes, 0, toCome + SPARE_BYTES)) throw overloaded();
   });
-  return within(read_timeout, reading, () => {
+  return within(spec.read_timeout, reading, () => {
     reader.cancel();
-    return tooSlow();
+    return tooSlow(spec);
   });
 }
 

@@ -1,13 +1,14 @@
-import { CALLER_BYTES, GRACE_MS, type Lease, RECORD_BYTES, SOURCE_SHARE } from '../component/budget.ts';
+import { type Account, CALLER_BYTES, GRACE_MS, type Lease } from '../component/budget.ts';
 import type { Delivery } from '../component/delivery.ts';
-import { messageOf } from '../component/outcome.ts';
+import { footprintOf } from '../component/event.ts';
+import { type Failure, messageOf } from '../component/outcome.ts';
 import type { Handler, SourceContext } from '../component/source.ts';
 import { Withdrawal } from '../component/withdrawal.ts';
 import type { Decoded } from '../otlp/decoded.ts';
 import { stamp } from '../otlp/edit/stamp.ts';
 import { Malformed, TooLarge } from '../otlp/limits.ts';
 import { shorten } from '../util/text.ts';
-import { overloaded, readBody, withCopy } from './body.ts';
+import { overloaded, readBody } from './body.ts';
 import { Client } from './client.ts';
 import { preflight } from './cors.ts';
 import { type Dialect, type Exchange, Refusal, type Reply, type Route } from './dialect.ts';
@@ -18,6 +19,12 @@ import { Responses } from './responses.ts';
 import { bindingsOf, type EndpointSpec } from './spec.ts';
 
 const POST = ['POST'];
+
+/**
+ * The most of a destination's `Retry-After` that a client is told. SDKs give an export 10 s in all, and drop the data at
+ * once when they are asked to wait past that.
+ */
+const MAX_RETRY_AFTER_MS = 8000;
 
 type Caller = Pick<Delivery, 'signal' | 'waitUntil'>;
 
@@ -38,6 +45,7 @@ export class Endpoint<R extends Route> {
   private readonly routes: ReadonlyMap<string, R>;
   private readonly guard: Guard | undefined;
   private readonly responses: Responses;
+  private readonly accounts = new Map<string, Account>();
   /** A client can go while the platform's limiter is being asked, and its unread body goes with it. */
   private readonly readsAhead: boolean;
 
@@ -124,19 +132,25 @@ export class Endpoint<R extends Route> {
     { signal, waitUntil }: Caller,
   ): Promise<Reply> {
     const { spec } = this;
-    const { memory } = this.context;
+    const account = this.accountOf(client.key);
     exchange.expect?.();
-    const lease = memory.take(CALLER_BYTES, client.received_at + spec.read_timeout, SOURCE_SHARE);
+    const lease = account.open(CALLER_BYTES, client.received_at + spec.read_timeout + GRACE_MS);
     if (!lease) throw overloaded();
     try {
-      const decoded = await this.decode(request, exchange, key, lease);
+      const decoded = await this.decode(request, exchange, key, account, lease);
       const deadline = Date.now() + spec.delivery_timeout;
       lease.expires = deadline + GRACE_MS;
-      const outcome = await this.context.deliver(decoded, { deadline, request: client, signal, waitUntil });
+      const outcome = await this.context.deliver(decoded, {
+        deadline,
+        request: client,
+        signal,
+        waitUntil,
+        heldBytes: lease.bytes,
+      });
       if (outcome.kind === 'delivered') return exchange.accept(outcome.leftOut, outcome.warnings);
-      throw new Refusal(outcome.kind === 'reject' ? 422 : 503, outcome.message);
+      throw this.refusalFor(outcome);
     } finally {
-      memory.release(lease);
+      account.release(lease);
     }
   }
 
@@ -145,21 +159,38 @@ export class Endpoint<R extends Route> {
     request: Request,
     exchange: Exchange,
     key: Key | undefined,
+    account: Account,
     lease: Lease,
   ): Promise<readonly Decoded[]> {
     const declared = encodingOf(request);
-    let body = await readBody(request, this.spec, lease);
+    let body = await readBody(request, this.spec, account, lease);
     const encoding = declared ?? (isGzip(body) ? 'gzip' : undefined);
     const hold = (bytes: number): void => {
-      if (!lease.owner.resize(lease, withCopy(bytes), SOURCE_SHARE)) throw overloaded();
+      if (!account.adjust(lease, CALLER_BYTES + bytes)) throw overloaded();
     };
     if (encoding && body.length > 0) body = (await inflater())(body, encoding, this.spec.max_body_bytes);
-    hold(body.length);
+    // The body, and what decoding may make of it.
+    hold(2 * body.length);
     let decoded = exchange.decode(body);
     if (key && key.attributes.size > 0)
       decoded = decoded.map((each) => ({ ...each, payload: stamp(each.payload, key.attributes) }));
-    hold(decoded.reduce((sum, { payload }) => sum + Math.max(payload.size, (payload.count * RECORD_BYTES) / 2), 0));
+    hold(footprintOf(decoded.map(({ payload }) => payload)));
     return decoded;
+  }
+
+  /** Keys that share a name are one sender in rotation. */
+  private accountOf(key: string): Account {
+    let account = this.accounts.get(key);
+    if (!account) {
+      account = this.context.memory.account(`source ${JSON.stringify([this.context.name, key])}`);
+      this.accounts.set(key, account);
+    }
+    return account;
+  }
+
+  private refusalFor({ kind, message, excess, afterMs = 0 }: Failure): Refusal {
+    if (kind === 'reject') return new Refusal(excess === 'memory' ? 413 : 422, message);
+    return new Refusal(503, message, Math.max(this.spec.retry_after, Math.min(afterMs, MAX_RETRY_AFTER_MS)));
   }
 
   private refusalOf(error: unknown): Refusal {

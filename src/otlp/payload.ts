@@ -67,6 +67,16 @@ export class Payload {
     return this.measured;
   }
 
+  /** The bytes that it keeps alive: its own, or those that it was selected from. */
+  get backing(): Uint8Array {
+    return this.indexed?.bytes ?? (this.encoded as Uint8Array);
+  }
+
+  /** What asking for `bytes` would allocate. */
+  get unspliced(): number {
+    return this.encoded ? 0 : this.size;
+  }
+
   /** Of all the records that this payload was selected from. */
   get index(): RecordIndex {
     this.indexed ??= indexRecords(this.signal, this.encoded as Uint8Array, this.count);

@@ -9,6 +9,31 @@ const SHORT = 24;
 /** The most that a write may reserve beyond what it uses. */
 const SLACK = 16;
 
+const ANNOUNCED_BYTES = 64 * 1024;
+
+/** From this size on, a buffer grows by an eighth instead of doubling. */
+const HUGE_BYTES = 16 * 1024 * 1024;
+
+let announce: ((bytes: number) => void) | undefined;
+
+/**
+ * Until `work` returns, every writer calls `before` ahead of allocating a large buffer, and `before` may throw. Writers
+ * are made deep inside code that has no other use for a budget, and none of it yields, so this is not passed along.
+ */
+export function announcing<T>(before: (bytes: number) => void, work: () => T): T {
+  announce = before;
+  try {
+    return work();
+  } finally {
+    announce = undefined;
+  }
+}
+
+function allocate(bytes: number): Uint8Array {
+  if (bytes >= ANNOUNCED_BYTES) announce?.(bytes);
+  return new Uint8Array(bytes);
+}
+
 /** Appends protobuf to a buffer that grows up to `limit` bytes, past which it throws `TooLarge`. */
 export class Writer {
   bytes: Uint8Array;
@@ -19,7 +44,7 @@ export class Writer {
     capacity = 256,
     readonly limit = MAX_PAYLOAD_BYTES,
   ) {
-    this.bytes = new Uint8Array(Math.min(capacity, limit) + SLACK);
+    this.bytes = allocate(Math.min(capacity, limit) + SLACK);
     this.view = new DataView(this.bytes.buffer);
   }
 
@@ -30,7 +55,9 @@ export class Writer {
 
   private grow(needed: number): void {
     if (needed > this.limit + SLACK) throw new TooLarge(`the data grows past ${this.limit} bytes`);
-    const bytes = new Uint8Array(Math.min(Math.max(needed, this.bytes.length * 2), this.limit + SLACK));
+    const { length } = this.bytes;
+    const roomy = length < HUGE_BYTES ? Math.min(2 * length, HUGE_BYTES) : length + (length >> 3);
+    const bytes = allocate(Math.min(Math.max(needed, roomy), this.limit + SLACK));
     bytes.set(this.bytes.subarray(0, this.length));
     this.bytes = bytes;
     this.view = new DataView(bytes.buffer);

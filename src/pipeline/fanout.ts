@@ -59,9 +59,11 @@ export class Fanout {
   }
 
   private send(output: Event, routed: Routed | undefined, delivery: Delivery): Settled {
+    // Branches share the event, so none of them may release it.
+    const given = delivery.copy && this.consumers.length > 1 ? { ...delivery, copy: undefined } : delivery;
     const results = this.consumers.map((consume, i) => {
       const share = routed ? routed.shares[i] : output;
-      return share.length > 0 ? consume(share, delivery) : DELIVERED;
+      return share.length > 0 ? consume(share, given) : DELIVERED;
     });
     return all(results, ofBranches);
   }

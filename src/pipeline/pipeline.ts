@@ -2,6 +2,7 @@
  * Builds the running tree of one version of a topology, in the Worker or in one object. A node is built when something
  * there first leads to it.
  */
+
 import type { Consumer } from '../component/delivery.ts';
 import { countRecords, type Event, mapPayloads } from '../component/event.ts';
 import { failureOf } from '../component/outcome.ts';
@@ -19,6 +20,7 @@ import {
   type Stream,
   type Topology,
 } from '../topology/topology.ts';
+import { admitting } from './admission.ts';
 import { Fanout } from './fanout.ts';
 import { intake } from './intake.ts';
 import { orderedEntry, orderedPlacement } from './ordering.ts';
@@ -115,7 +117,10 @@ export class Pipeline {
   /** The filter runs before the hop, so that what it removes does not travel. */
   private ordered(stream: Stream, order: Order, admit: Stage): Consumer {
     const reporter = this.reporter(stream);
-    const placed = place(reporter, orderedPlacement(order), () => this.resident(stream.id).consume, false);
+    const placed = admitting(
+      reporter,
+      place(reporter, orderedPlacement(order), () => this.resident(stream.id).consume, false),
+    );
     return (event, delivery) => {
       let admitted: Event;
       try {
@@ -136,11 +141,13 @@ export class Pipeline {
     if (node.role === 'sink') {
       const placement = node.type.placement?.(node.spec);
       const send = placement ? place(reporter, placement, here, ordered) : here();
-      return node.required ? send : bestEffort(reporter, node, send, (work) => this.track(work));
+      return node.required ? admitting(reporter, send) : bestEffort(reporter, node, send, (work) => this.track(work));
     }
     const { type, spec } = node;
-    if (type.kind === 'resident')
-      return place(reporter, type.placement(spec), here, ordered && type.acknowledges === 'delivery');
+    if (type.kind === 'resident') {
+      const inPartition = ordered && type.acknowledges === 'delivery';
+      return admitting(reporter, place(reporter, type.placement(spec), here, inPartition));
+    }
     const stage = type.kind === 'record' ? perRecord(reporter, node, type) : type.create(spec, reporter.context);
     const waits = type.kind === 'event' || type.waits === true;
     return staged(reporter, stage, this.fanout(node, stream), ordered && waits);

@@ -3,12 +3,14 @@
 import type { RequestInfo } from '../cel/request.ts';
 import type { Consumer, Delivery, Receipts } from '../component/delivery.ts';
 import type { Event } from '../component/event.ts';
-import { DELIVERED, failureOf, messageOf, type Outcome, ofParts, retry } from '../component/outcome.ts';
+import { DELIVERED, type Failure, failureOf, messageOf, type Outcome, ofParts, retry } from '../component/outcome.ts';
+import { NeverFits } from '../component/reservation.ts';
 import type { ByKey, Placement } from '../component/resident.ts';
 import type { Payload } from '../otlp/payload.ts';
+import { reserving } from './admission.ts';
 import { all } from './fanout.ts';
 import type { Reporter } from './reporter.ts';
-import type { Hop, Target } from './services.ts';
+import type { Target } from './services.ts';
 
 /**
  * `here` builds the node in this object. With `inPartition`, the node must not leave the ordered partition that its
@@ -26,15 +28,19 @@ export function place(reporter: Reporter, placement: Placement, here: () => Cons
     } catch (error) {
       return reporter.fail(event, failureOf(error), delivery);
     }
-    const { deadline, signal, waitUntil, irrevocable, position, receipts } = delivery;
-    return consume(event, { deadline, signal, waitUntil, irrevocable, position, receipts, callerKey: key });
+    const { deadline, signal, waitUntil, irrevocable, position, receipts, heldBytes } = delivery;
+    return consume(event, { deadline, signal, waitUntil, irrevocable, position, receipts, heldBytes, callerKey: key });
   };
 }
 
-function hopTo(reporter: Reporter, target: Omit<Target, 'node'>): Hop {
-  return reporter.services.hop({ node: reporter.node.id, ...target }, (error, event, delivery) =>
-    reporter.fail(event, retry('it is overloaded or cannot be reached', { detail: messageOf(error) }), delivery),
+const unreachable = (error: unknown): Failure =>
+  retry('it is overloaded or cannot be reached', { detail: messageOf(error) });
+
+function hopTo(reporter: Reporter, target: Omit<Target, 'node'>): Consumer {
+  const hop = reporter.services.hop({ node: reporter.node.id, ...target }, (error, event, delivery) =>
+    reporter.fail(event, error instanceof NeverFits ? failureOf(error) : unreachable(error), delivery),
   );
+  return reserving(reporter, hop);
 }
 
 function byLoad(reporter: Reporter, { family, shards, linger }: Placement & { by: 'load' }): Consumer {
@@ -83,7 +89,7 @@ export function partition(
  * Each partition has other records, so a receipt from below one says nothing about another. A partition that has
  * delivered gets a receipt itself, and is not given its records again.
  */
-function withOwnReceipts(name: string, hop: Hop): Consumer {
+function withOwnReceipts(name: string, hop: Consumer): Consumer {
   const prefix = `${name}\n`;
   const tracked = async (event: Event, delivery: Delivery, receipts: Receipts): Promise<Outcome> => {
     const warnings = receipts.get(name);

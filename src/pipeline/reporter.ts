@@ -1,7 +1,9 @@
+import type { Account } from '../component/budget.ts';
 import type { Context } from '../component/context.ts';
 import type { Delivery } from '../component/delivery.ts';
 import { countRecords, type Event } from '../component/event.ts';
 import type { Failure } from '../component/outcome.ts';
+import { Reservation } from '../component/reservation.ts';
 import { type Labelled, type Topology, titleOf } from '../topology/topology.ts';
 import { printable, shorten } from '../util/text.ts';
 import type { Meter } from './meters.ts';
@@ -13,6 +15,7 @@ const MAX_MESSAGE = 600;
 export class Reporter {
   readonly meter: Meter;
   readonly context: Context;
+  private account: Account | undefined;
 
   constructor(
     readonly node: Labelled,
@@ -36,6 +39,12 @@ export class Reporter {
       this.services.complain(printable(this.say(detail)));
   }
 
+  /** Nothing is leased until it is told how much. */
+  reservation({ deadline, heldBytes }: Delivery): Reservation {
+    this.account ??= this.context.memory.account(`node ${this.node.id}`);
+    return new Reservation(this.account, deadline, heldBytes);
+  }
+
   /** Shows the tap the records that leave the node. */
   show(event: Event): void {
     this.meter.tap(event, this.topology.mask);
@@ -44,10 +53,10 @@ export class Reporter {
 
   /** Counts the event as failed here, and gives the failure as the caller may see it. */
   fail(event: Event, failure: Failure, delivery: Delivery): Failure {
-    const { kind, message, detail, afterMs } = failure;
+    const { kind, message, detail, afterMs, excess } = failure;
     this.meter.failed(countRecords(event));
     this.complain(detail ? `${message}: ${detail}` : message);
     if (kind === 'retry') delivery.position?.fail();
-    return afterMs === undefined ? { kind, message: this.say(message) } : { kind, message: this.say(message), afterMs };
+    return { kind, message: this.say(message), ...(afterMs !== undefined && { afterMs }), ...(excess && { excess }) };
   }
 }

@@ -2,7 +2,7 @@
 
 import { Budget, GRACE_MS, MIB } from '../component/budget.ts';
 import type { Consumer, Delivery } from '../component/delivery.ts';
-import { countRecords, type Event, sizeOf } from '../component/event.ts';
+import { countRecords, type Event, sizeOf, splicingCost } from '../component/event.ts';
 import {
   BEHIND_A_FAILURE,
   DELIVERED,
@@ -29,9 +29,13 @@ export function sending(reporter: Reporter, node: SinkNode, sink: Sink, ordered:
 
   async function once(event: Event, tally: Tally): Promise<Failure | undefined> {
     try {
+      tally.baseBytes = splicingCost(event);
+      tally.reserve(0);
       return await sink.send(event, tally);
     } catch (error) {
       return failureOf(error);
+    } finally {
+      tally.reservation?.release();
     }
   }
 
@@ -48,7 +52,10 @@ export function sending(reporter: Reporter, node: SinkNode, sink: Sink, ordered:
       reporter.show(whole);
       if (receipts) for (const payload of whole) receipts.set(receipt(payload), tally.outcome().warnings);
       pending = remaining;
-      if (failure && !(await mayRetry(failure, attempt, delivery))) return reporter.fail(pending, failure, delivery);
+      if (!failure) continue;
+      // A wait for memory is not one of the attempts that `retry` allows.
+      if (await tally.reservation?.awaitRoom(delivery.signal)) attempt--;
+      else if (!(await mayRetry(failure, attempt, delivery))) return reporter.fail(pending, failure, delivery);
     }
     const outcome = tally.outcome();
     return earlier?.length ? ofParts(outcome, { ...DELIVERED, warnings: [...new Set(earlier)] }) : outcome;

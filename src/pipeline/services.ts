@@ -21,7 +21,7 @@ export interface Target {
 
 /**
  * Gives an event to a resident node, of this version of the topology, in another object. Everything in the delivery
- * travels along but `waitUntil` and `position`, and the receipts come back.
+ * travels along but `waitUntil`, `position` and `copy`, and the receipts come back.
  */
 export type Hop = (event: Event, delivery: Delivery) => Promise<Outcome>;
 

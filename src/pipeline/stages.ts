@@ -1,13 +1,17 @@
 /** What each kind of stage gets from the builder: `when`, counting, errors as failures, and its place in the order. */
+
 import type { Call } from '../component/context.ts';
-import type { Consumer } from '../component/delivery.ts';
-import { type Event, mapPayloads, merge } from '../component/event.ts';
-import { type Failure, failureOf } from '../component/outcome.ts';
+import type { Consumer, Delivery } from '../component/delivery.ts';
+import { type Event, footprintOf, mapPayloads, merge } from '../component/event.ts';
+import { type Failure, failureOf, NO_MEMORY } from '../component/outcome.ts';
+import type { Reservation } from '../component/reservation.ts';
 import type { NodeState, Resident } from '../component/resident.ts';
 import type { RecordStageType, ResidentStageType, Stage } from '../component/stage.ts';
 import type { Payload, Positions } from '../otlp/payload.ts';
+import { announcing } from '../otlp/writer.ts';
 import type { StageNode } from '../topology/topology.ts';
 import { Queue } from '../util/queue.ts';
+import { releasing } from './admission.ts';
 import type { Fanout, Settled } from './fanout.ts';
 import { Histogram } from './meters.ts';
 import type { Reporter } from './reporter.ts';
@@ -32,20 +36,61 @@ function everyPosition({ count }: Payload): Positions {
 /** With `resequence`, events leave in the order in which they came, however long the stage takes over each. */
 export function staged(reporter: Reporter, stage: Stage, fanout: Fanout, resequence: boolean): Consumer {
   const queue = resequence ? new Queue() : undefined;
-  return (event, delivery) => {
-    const tally = new Tally(delivery, reporter);
-    const finish = (result: Event | Failure): Settled =>
-      'kind' in result ? reporter.fail(event, result, delivery) : fanout.pass(event, result, delivery, tally);
-    let result: ReturnType<Stage>;
+
+  function attempt(event: Event, tally: Tally): ReturnType<Stage> {
     try {
-      result = stage(event, tally);
+      return announcing(
+        (bytes) => tally.reserve(Math.max(bytes, tally.reservation?.bytes ?? 0)),
+        () => stage(event, tally),
+      );
     } catch (error) {
-      result = failureOf(error);
+      return failureOf(error);
     }
-    if (!queue && !(result instanceof Promise)) return finish(result);
+  }
+
+  function finish(event: Event, result: Event | Failure, delivery: Delivery, tally: Tally): Settled {
+    const output = 'kind' in result ? result : keep(event, result, tally);
+    const { reservation } = tally;
+    if ('kind' in output) {
+      reservation?.release();
+      if (output !== NO_MEMORY || !reservation || delivery.position) return reporter.fail(event, output, delivery);
+      const waited = reservation.awaitRoom(delivery.signal);
+      return waited.then((room) => (room ? consume(event, delivery) : reporter.fail(event, output, delivery)));
+    }
+    if (!reservation?.bytes) return fanout.pass(event, output, delivery, tally);
+    return releasing(reservation, fanout.pass(event, output, below(event, output, delivery, reservation), tally));
+  }
+
+  const consume: Consumer = (event, delivery) => {
+    const tally = new Tally(delivery, reporter);
+    const result = attempt(event, tally);
+    if (!queue && !(result instanceof Promise)) return finish(event, result, delivery, tally);
     const settled = Promise.resolve(result).catch(failureOf);
-    return (queue ? queue.run(() => settled) : settled).then(finish);
+    return (queue ? queue.run(() => settled) : settled).then((output) => finish(event, output, delivery, tally));
   };
+  return consume;
+}
+
+const isFrom = (input: Event, { backing }: Payload): boolean => input.some((payload) => payload.backing === backing);
+
+/** Reserves what the stage has made, and nothing more, for as long as the nodes below need it. */
+function keep(input: Event, output: Event, tally: Tally): Event | Failure {
+  let made = 0;
+  for (const payload of output) if (!isFrom(input, payload)) made += footprintOf([payload]);
+  try {
+    tally.reserve(made);
+    return output;
+  } catch (error) {
+    return failureOf(error);
+  }
+}
+
+/** In a chain of stages that rewrite an event, only the last one's result stays alive. */
+function below(input: Event, output: Event, delivery: Delivery, copy: Reservation): Delivery {
+  const replaced = output.some((payload) => isFrom(input, payload)) ? undefined : delivery.copy;
+  const heldBytes = (delivery.heldBytes ?? 0) + copy.bytes - (replaced?.bytes ?? 0);
+  replaced?.release();
+  return { ...delivery, heldBytes, copy };
 }
 
 export function residing(

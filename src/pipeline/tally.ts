@@ -1,7 +1,9 @@
 import type { RequestInfo } from '../cel/request.ts';
+import { CALLER_BYTES } from '../component/budget.ts';
 import type { Call } from '../component/context.ts';
 import type { Delivery } from '../component/delivery.ts';
 import { DELIVERED, type Delivered } from '../component/outcome.ts';
+import type { Reservation } from '../component/reservation.ts';
 import { keepShapes } from '../otlp/shapes.ts';
 import type { CancelSignal } from '../util/wait.ts';
 import type { Reporter } from './reporter.ts';
@@ -14,6 +16,10 @@ export class Tally implements Call {
   private warnings: string[] | undefined;
   private leftOut = 0;
   private uniqueId: string | undefined;
+  /** Missing until something is reserved. */
+  reservation: Reservation | undefined;
+  /** What the builder reserves for the call, beside what the node does. */
+  baseBytes = 0;
 
   constructor(
     private readonly delivery: Delivery,
@@ -31,6 +37,16 @@ export class Tally implements Call {
   get id(): string {
     this.uniqueId ??= crypto.randomUUID();
     return this.uniqueId;
+  }
+
+  get ordered(): boolean {
+    return this.delivery.position !== undefined;
+  }
+
+  reserve(bytes: number): void {
+    if (!this.reservation && this.baseBytes + bytes < CALLER_BYTES) return;
+    this.reservation ??= this.reporter.reservation(this.delivery);
+    this.reservation.hold(this.baseBytes + bytes);
   }
 
   timeLeft(limitMs: number): number {

@@ -135,7 +135,7 @@ export class Batcher implements Resident {
     if (callers.length === 0) return;
     const isolate = this.limits.on_reject === 'isolate';
     // In a partition, the next batch must not overtake the parts of this one that are sent again.
-    if (isolate && callers[0].delivery.position) this.queue.run(() => deliver(callers, this.below, true));
+    if (callers[0].delivery.position) this.queue.run(() => deliver(callers, this.below, isolate));
     else deliver(callers, this.below, isolate);
   }
 }

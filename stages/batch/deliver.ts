@@ -15,18 +15,18 @@ const OUT_OF_TIME = retry('a neighbour in the batch was rejected, and there was 
 
 /**
  * Sends the callers' events as one, and settles every caller. With `isolate`, a rejected batch is halved until the
- * rejection belongs to single callers: 2·log₂(n) more sends for one bad caller, and never more than 2n − 2.
+ * rejection belongs to single callers: 2·log₂(n) more sends for one bad caller, and never more than 2n − 2. So
+ * is any batch that is rejected for its size, because a limit on one request does not apply to several.
  */
 export function deliver(callers: readonly Caller[], context: ResidentContext, isolate: boolean): Promise<void> {
-  const tracked = isolate || callers.some(({ delivery }) => delivery.receipts);
-
   async function attempt(group: readonly Caller[], next: Consumer, already: Delivery['receipts']): Promise<void> {
     const positions = group.flatMap(({ delivery }) => delivery.position ?? []);
     const delivery: Delivery = {
       deadline: group.reduce((first, caller) => Math.min(first, caller.delivery.deadline), Number.POSITIVE_INFINITY),
       irrevocable: true,
       position: positions.length > 0 ? jointPosition(positions) : undefined,
-      receipts: tracked ? new Map(already) : undefined,
+      receipts: new Map(already),
+      heldBytes: group.reduce((most, caller) => Math.max(most, caller.delivery.heldBytes ?? 0), 0),
     };
     let outcome: Outcome;
     try {
@@ -34,7 +34,7 @@ export function deliver(callers: readonly Caller[], context: ResidentContext, is
     } catch (error) {
       outcome = context.fail([], failureOf(error), delivery);
     }
-    if (outcome.kind === 'reject' && isolate && group.length > 1) {
+    if (outcome.kind === 'reject' && (isolate || outcome.excess) && group.length > 1) {
       if (context.clock.now() < delivery.deadline) {
         const parts = halves(group, group.length);
         const again = (half: readonly Caller[]): Promise<void> => attempt(half, context.resend, delivery.receipts);

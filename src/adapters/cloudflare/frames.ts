@@ -22,9 +22,31 @@ export const URLS = {
 
 export const LENGTH_HEADER = 'weir-length';
 export const WIDTH_HEADER = 'weir-width';
+/** An `Arrival`, as JSON. It is needed before the body is read. */
+export const ARRIVAL_HEADER = 'weir-arrival';
+
+/** What an object must know to lease memory for an envelope. */
+export type Arrival = readonly [
+  /** The longest that it may wait for room. */
+  timeLeft: number,
+  /** The sender's isolate, and what the call holds there. It counts if the object shares that isolate. */
+  isolate: string,
+  heldBytes: number,
+];
 
 export const ALL_DELIVERED = 204;
 export const UNKNOWN_TOPOLOGY = 409;
+/** The body says why. */
+export const NEVER_FITS = 413;
+export const FULL = 503;
+
+let isolate: string | undefined;
+
+/** Random numbers cannot be had while a module loads. */
+export function isolateId(): string {
+  isolate ??= crypto.randomUUID();
+  return isolate;
+}
 
 export type PlainReceipts = [node: string, warnings: readonly string[]][];
 
@@ -94,7 +116,7 @@ const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
 /** The body is a line of JSON, then the bytes of every payload. */
-export function pack(manifest: Manifest, events: readonly Event[]): RequestInit {
+export function pack(manifest: Manifest, events: readonly Event[], heldBytes = 0): RequestInit {
   const parts = Payload.bytesOf(events.flat());
   let next = 0;
   const contents = events.map(
@@ -102,7 +124,8 @@ export function pack(manifest: Manifest, events: readonly Event[]): RequestInit 
   );
   parts.unshift(encoder.encode(`${JSON.stringify([manifest, contents])}\n`));
   const length = parts.reduce((sum, part) => sum + part.length, 0);
-  const headers = { [LENGTH_HEADER]: String(length) };
+  const arrival: Arrival = [manifest.calls[0][0], isolateId(), heldBytes];
+  const headers = { [LENGTH_HEADER]: String(length), [ARRIVAL_HEADER]: JSON.stringify(arrival) };
   return { method: 'POST', headers, body: length < STREAM_FROM ? concat(parts) : streamOf(parts) };
 }
 

@@ -1,7 +1,9 @@
 /** The far end of the hop: opens envelopes, runs their calls, and answers each as soon as it has settled. */
-import { CALLER_BYTES, GRACE_MS, RECORD_BYTES } from '../../component/budget.ts';
+
+import { type Account, CALLER_BYTES, MIB, RECORD_BYTES } from '../../component/budget.ts';
 import { countRecords, type Event } from '../../component/event.ts';
 import { DELIVERED } from '../../component/outcome.ts';
+import { NeverFits, NoMemory, Reservation } from '../../component/reservation.ts';
 import { Withdrawal } from '../../component/withdrawal.ts';
 import type { IsolateServices, ObjectRuntime } from '../../runtime/object.ts';
 import type { LoadedVersion } from '../../runtime/versions.ts';
@@ -9,9 +11,14 @@ import { touch } from '../../util/touch.ts';
 import {
   ALL_DELIVERED,
   type Answer,
+  ARRIVAL_HEADER,
+  type Arrival,
+  FULL,
+  isolateId,
   LENGTH_HEADER,
   type Line,
   type Manifest,
+  NEVER_FITS,
   requestOf,
   ticket,
   UNKNOWN_TOPOLOGY,
@@ -23,6 +30,9 @@ import { Load } from './shards.ts';
 /** A withdrawal can overtake its call. This many are remembered for that case. */
 const MAX_EARLY_WITHDRAWALS = 1000;
 
+/** An envelope is leased with a copy, for merging it with others. One of this size goes on alone, and needs none. */
+const ALONE_BYTES = 16 * MIB;
+
 export class Receiver {
   private readonly load = new Load();
   /** The signals of each envelope's calls, until all of them have settled. */
@@ -32,40 +42,49 @@ export class Receiver {
   constructor(
     private readonly isolate: IsolateServices,
     private readonly runtime: ObjectRuntime,
+    private readonly account: Account,
   ) {}
 
   async run(request: Request): Promise<Response> {
-    const { memory } = this.isolate.platform;
     const length = Number(request.headers.get(LENGTH_HEADER));
-    // The envelope's bytes, and the merged or spliced copy of them. An event that goes alone is not copied.
-    const bytes = length + Math.min(length, 8 * 1024 * 1024);
-    const lease = memory.take(bytes, Date.now() + GRACE_MS);
-    const full = (): Response => new Response('the object holds as much as it may', { status: 503 });
-    if (!lease) return full();
+    // Earlier releases send none.
+    const [timeLeft, sender, held]: Arrival = JSON.parse(request.headers.get(ARRIVAL_HEADER) ?? '[0, "", 0]');
+    const reservation = new Reservation(this.account, Date.now() + timeLeft, sender === isolateId() ? held : 0);
     let settled: Promise<unknown> | undefined;
     try {
+      const bytes = length < ALONE_BYTES ? length + Math.min(length, ALONE_BYTES / 2) : length;
+      const waitedMs = await admit(reservation, bytes);
       const { manifest, events } = await unpack(request, length);
       const records = events.reduce((sum, event) => sum + countRecords(event), 0);
-      if (!memory.resize(lease, Math.max(bytes, records * RECORD_BYTES) + (events.length * CALLER_BYTES) / 4))
-        return full();
-      lease.expires += Math.max(0, ...manifest.calls.map(([timeLeft]) => timeLeft));
+      reservation.deadline = Date.now() + Math.max(...manifest.calls.map(([left]) => left));
+      reservation.hold(Math.max(bytes, records * RECORD_BYTES) + (events.length * CALLER_BYTES) / 4);
       const { digest, topology } = manifest;
       const version = this.runtime.running(digest) ?? (await this.isolate.load(digest, topology));
       if (!version) return new Response(null, { status: UNKNOWN_TOPOLOGY });
-      const outcomes = this.start(manifest, events, version);
+      const outcomes = this.start(manifest, events, version, waitedMs, reservation.above + reservation.bytes);
       settled = Promise.all(outcomes).finally(() => this.envelopes.delete(manifest.trip));
-      const width = this.load.advise(manifest.width, Date.now());
+      const width = this.load.advise(manifest.width, Date.now(), length, records);
       return await answer(outcomes, width > 1 ? { [WIDTH_HEADER]: String(width) } : undefined);
+    } catch (error) {
+      if (error instanceof NoMemory) return new Response('the object holds as much as it may', { status: FULL });
+      if (error instanceof NeverFits) return new Response(error.message, { status: NEVER_FITS });
+      throw error;
     } finally {
       Promise.resolve(settled).finally(() => {
-        memory.release(lease);
+        reservation.release();
         this.isolate.reportSoon();
       });
     }
   }
 
-  private start({ trip: id, node, calls }: Manifest, events: Event[], version: LoadedVersion): Promise<Answer>[] {
-    const now = Date.now();
+  private start(
+    { trip: id, node, calls }: Manifest,
+    events: Event[],
+    version: LoadedVersion,
+    lateMs: number,
+    heldBytes: number,
+  ): Promise<Answer>[] {
+    const sentAt = Date.now() - lateMs;
     const signals: Withdrawal[] = [];
     const outcomes = calls.map(([timeLeft, waitedMs, rest], place) => {
       const overtaken = this.withdrawnEarly.size > 0 && this.withdrawnEarly.delete(ticket(id, place));
@@ -75,8 +94,9 @@ export class Receiver {
       const receipts = rest?.receipts && new Map(rest.receipts);
       const irrevocable = rest?.irrevocable;
       const outcome = this.runtime.consume(version, node, events[place], {
-        deadline: now + timeLeft,
-        waitedMs,
+        deadline: sentAt + timeLeft,
+        waitedMs: waitedMs + lateMs,
+        heldBytes,
         // The sender of an irrevocable call only asks after it.
         signal: irrevocable ? undefined : signal,
         callerKey: rest?.key,
@@ -96,6 +116,18 @@ export class Receiver {
     if (signal) signal.abort();
     else touch(this.withdrawnEarly, asked, true, MAX_EARLY_WITHDRAWALS);
     return new Response(null, { status: signal ? 204 : 404 });
+  }
+}
+
+/** Gives how long it waited for room. Throws as `Reservation.hold` does. */
+async function admit(reservation: Reservation, bytes: number): Promise<number> {
+  for (const start = Date.now(); ; ) {
+    try {
+      reservation.hold(bytes);
+      return Date.now() - start;
+    } catch (error) {
+      if (!(error instanceof NoMemory && (await reservation.awaitRoom()))) throw error;
+    }
   }
 }
 

@@ -4,16 +4,28 @@
  * fills it, who keeps it alive with `waitUntil`. No other caller relies on that: each has its own timer, and past its
  * deadline asks the object itself.
  */
+
 import { countRecords, sizeOf } from '../../component/event.ts';
 import { DELIVERED } from '../../component/outcome.ts';
+import { NeverFits } from '../../component/reservation.ts';
 import type { Linger } from '../../component/resident.ts';
 import type { Hop, Target, Unreachable } from '../../pipeline/services.ts';
 import type { NamedTopology } from '../../runtime/versions.ts';
 import { wait } from '../../util/wait.ts';
-import { ALL_DELIVERED, type CallFrame, pack, readLines, UNKNOWN_TOPOLOGY, URLS, WIDTH_HEADER } from './frames.ts';
+import {
+  ALL_DELIVERED,
+  type CallFrame,
+  FULL,
+  NEVER_FITS,
+  pack,
+  readLines,
+  UNKNOWN_TOPOLOGY,
+  URLS,
+  WIDTH_HEADER,
+} from './frames.ts';
 import { type Departure, PendingHop } from './pending-hop.ts';
 import { Spread } from './shards.ts';
-import type { ObjectId, ObjectNamespace, StubError } from './workers.ts';
+import type { ObjectId, ObjectNamespace, StubError, StubOptions } from './workers.ts';
 
 /** An envelope takes no more company once it is this large. */
 const FULL_BYTES = 512 * 1024;
@@ -26,6 +38,22 @@ const STALE_MS = 250;
 
 /** An isolate is busy for this long after two calls have come close enough to share an envelope. */
 const BUSY_MS = 1000;
+
+/**
+ * Where the shards of each continent are made. An object otherwise stays near its first caller for ever, and that can
+ * be an isolate far from the client whose continent names the shard.
+ */
+const HINTS: Readonly<Record<string, string | undefined>> = {
+  AF: 'afr',
+  AS: 'apac',
+  EU: 'weur',
+  NA: 'enam',
+  OC: 'oc',
+  SA: 'sam',
+};
+
+/** Weir decides itself what is sent again. The runtime's own repeat could reorder a partition. */
+const NO_RETRY = { retry: { maxAttempts: 1 } };
 
 interface Envelope {
   readonly calls: PendingHop[];
@@ -94,13 +122,15 @@ export class Sender {
 
   /** Settles every call, and never rejects. */
   private async send(calls: readonly PendingHop[], repeated = false): Promise<void> {
-    const width = this.spread.width(Date.now());
+    const width = this.target.shards === 'auto' ? this.spread.width(Date.now()) : 1;
     try {
       this.id ??= crypto.randomUUID().slice(0, 13);
       const departure: Departure = { id: this.id + this.sent++, object: this.object(width), calls };
       for (const call of calls) call.departure = departure;
       let response = await this.post(departure, width, false);
       if (response.status === UNKNOWN_TOPOLOGY) response = await this.post(departure, width, true);
+      if (response.status === NEVER_FITS) throw new NeverFits(await response.text());
+      if (response.status === FULL) this.spread.widen(Date.now());
       if (!response.ok) throw new Error(await response.text());
       if (this.target.shards === 'auto') this.spread.adopt(Number(response.headers.get(WIDTH_HEADER) ?? 1), Date.now());
       if (response.status === ALL_DELIVERED) for (const call of calls) call.settle(DELIVERED);
@@ -108,7 +138,7 @@ export class Sender {
       if (calls.some(({ settled }) => !settled)) throw new Error("the object's answer was cut short");
     } catch (error) {
       const { retryable, overloaded } = (error ?? {}) as StubError;
-      if (overloaded && this.target.shards === 'auto') this.spread.adopt(width * 2, Date.now());
+      if (overloaded) this.spread.widen(Date.now());
       // In a partition, calls that are sent again side by side could change places.
       const again = retryable && !overloaded && !repeated && !this.target.ordered;
       const repeat = calls.filter((call) => again && !call.settled && Date.now() < call.delivery.deadline);
@@ -126,6 +156,11 @@ export class Sender {
     return id;
   }
 
+  private options(): StubOptions {
+    const locationHint = this.target.shards === 'auto' ? HINTS[this.region()] : undefined;
+    return { ...NO_RETRY, locationHint };
+  }
+
   private post({ id, object, calls }: Departure, width: number, withTopology: boolean): Promise<Response> {
     const { digest, text, file } = this.version;
     const now = Date.now();
@@ -138,6 +173,8 @@ export class Sender {
     const topology = withTopology ? { text, file } : undefined;
     const manifest = { trip: id, digest, topology, node: this.target.node, width, calls: frames };
     const events = calls.map(({ event }) => event);
-    return this.namespace.get(object).fetch(URLS.run, pack(manifest, events));
+    return this.namespace
+      .get(object, this.options())
+      .fetch(URLS.run, pack(manifest, events, calls[0].delivery.heldBytes));
   }
 }

@@ -5,10 +5,17 @@ export interface ObjectId {
   toString(): string;
 }
 
+export interface StubOptions {
+  /** Heeded only when the object is first made. */
+  readonly locationHint?: string;
+  /** Of the runtime's own repeats of a call. Older runtimes make none, and ignore it. */
+  readonly retry?: { readonly maxAttempts: number };
+}
+
 export interface ObjectNamespace {
   idFromName(name: string): ObjectId;
   /** A stub is dead once its object has reset, so none is ever kept. */
-  get(id: ObjectId): { fetch(url: string, init?: RequestInit): Promise<Response> };
+  get(id: ObjectId, options?: StubOptions): { fetch(url: string, init?: RequestInit): Promise<Response> };
 }
 
 export interface ObjectState {

@@ -59,7 +59,7 @@ export class MemoryDeployment implements IsolateServices {
       complain: () => {},
       hop: ({ digest }, { name, node }, unreachable) => {
         const version = this.versions[Number(digest)];
-        const hop: Hop = async (event, { waitUntil: _waitUntil, position: _position, ...travelling }) =>
+        const hop: Hop = async (event, { waitUntil: _waitUntil, position: _position, copy: _copy, ...travelling }) =>
           this.object(name).consume(version, node, event, travelling);
         return (event, delivery) => hop(event, delivery).catch((error) => unreachable(error, event, delivery));
       },
