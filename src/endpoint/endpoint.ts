@@ -148,7 +148,7 @@ export class Endpoint<R extends Route> {
         heldBytes: lease.bytes,
       });
       if (outcome.kind === 'delivered') return exchange.accept(outcome.leftOut, outcome.warnings);
-      throw this.refusalFor(outcome);
+      throw this.refusalFor(outcome, Date.now() - client.received_at);
     } finally {
       account.release(lease);
     }
@@ -188,9 +188,13 @@ export class Endpoint<R extends Route> {
     return account;
   }
 
-  private refusalFor({ kind, message, excess, afterMs = 0 }: Failure): Refusal {
+  private refusalFor({ kind, message, excess, afterMs = 0 }: Failure, elapsedMs: number): Refusal {
     if (kind === 'reject') return new Refusal(excess === 'memory' ? 413 : 422, message);
-    return new Refusal(503, message, Math.max(this.spec.retry_after, Math.min(afterMs, MAX_RETRY_AFTER_MS)));
+    return new Refusal(
+      503,
+      message,
+      Math.max(this.spec.retry_after, Math.min(afterMs, MAX_RETRY_AFTER_MS - elapsedMs)),
+    );
   }
 
   private refusalOf(error: unknown): Refusal {

@@ -3,18 +3,13 @@
  * cryptographic. Its results are stored, so it never changes.
  */
 
-const C1 = 0x239b961b;
-const C2 = 0xab0e9789 | 0;
-const C3 = 0x38b34ae5;
-const C4 = 0xa1e38b93 | 0;
-const BLOCK = 16;
-
-const { imul } = Math;
-const rotate = (word: number, bits: number): number => (word << bits) | (word >>> (32 - bits));
+function rotate(word: number, bits: number): number {
+  return (word << bits) | (word >>> (32 - bits));
+}
 
 function avalanche(word: number): number {
-  const once = imul(word ^ (word >>> 16), 0x85ebca6b);
-  const twice = imul(once ^ (once >>> 13), 0xc2b2ae35);
+  const once = Math.imul(word ^ (word >>> 16), 0x85ebca6b);
+  const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
   return twice ^ (twice >>> 16);
 }
 
@@ -48,6 +43,12 @@ export class Hash128 {
   }
 
   add(view: DataView, start: number, end: number): this {
+    // Local, because a bundle turns a module's constants into variables, which the compiler cannot fold.
+    const C1 = 0x239b961b;
+    const C2 = 0xab0e9789 | 0;
+    const C3 = 0x38b34ae5;
+    const C4 = 0xa1e38b93 | 0;
+    const BLOCK = 16;
     const { words } = this;
     let a = words[0];
     let b = words[1];
@@ -55,20 +56,20 @@ export class Hash128 {
     let d = words[3];
     let at = start;
     for (; at + BLOCK <= end; at += BLOCK) {
-      a ^= imul(rotate(imul(view.getInt32(at, true), C1), 15), C2);
-      a = (imul((rotate(a, 19) + b) | 0, 5) + 0x561ccd1b) | 0;
-      b ^= imul(rotate(imul(view.getInt32(at + 4, true), C2), 16), C3);
-      b = (imul((rotate(b, 17) + c) | 0, 5) + 0x0bcaa747) | 0;
-      c ^= imul(rotate(imul(view.getInt32(at + 8, true), C3), 17), C4);
-      c = (imul((rotate(c, 15) + d) | 0, 5) + (0x96cd1c35 | 0)) | 0;
-      d ^= imul(rotate(imul(view.getInt32(at + 12, true), C4), 18), C1);
-      d = (imul((rotate(d, 13) + a) | 0, 5) + 0x32ac3b17) | 0;
+      a ^= Math.imul(rotate(Math.imul(view.getInt32(at, true), C1), 15), C2);
+      a = (Math.imul((rotate(a, 19) + b) | 0, 5) + 0x561ccd1b) | 0;
+      b ^= Math.imul(rotate(Math.imul(view.getInt32(at + 4, true), C2), 16), C3);
+      b = (Math.imul((rotate(b, 17) + c) | 0, 5) + 0x0bcaa747) | 0;
+      c ^= Math.imul(rotate(Math.imul(view.getInt32(at + 8, true), C3), 17), C4);
+      c = (Math.imul((rotate(c, 15) + d) | 0, 5) + (0x96cd1c35 | 0)) | 0;
+      d ^= Math.imul(rotate(Math.imul(view.getInt32(at + 12, true), C4), 18), C1);
+      d = (Math.imul((rotate(d, 13) + a) | 0, 5) + 0x32ac3b17) | 0;
     }
     const length = end - start;
-    a ^= imul(rotate(imul(lastWord(view, at, end), C1), 15), C2) ^ length;
-    b ^= imul(rotate(imul(lastWord(view, at + 4, end), C2), 16), C3) ^ length;
-    c ^= imul(rotate(imul(lastWord(view, at + 8, end), C3), 17), C4) ^ length;
-    d ^= imul(rotate(imul(lastWord(view, at + 12, end), C4), 18), C1) ^ length;
+    a ^= Math.imul(rotate(Math.imul(lastWord(view, at, end), C1), 15), C2) ^ length;
+    b ^= Math.imul(rotate(Math.imul(lastWord(view, at + 4, end), C2), 16), C3) ^ length;
+    c ^= Math.imul(rotate(Math.imul(lastWord(view, at + 8, end), C3), 17), C4) ^ length;
+    d ^= Math.imul(rotate(Math.imul(lastWord(view, at + 12, end), C4), 18), C1) ^ length;
     a = (a + b + c + d) | 0;
     b = avalanche((b + a) | 0);
     c = avalanche((c + a) | 0);

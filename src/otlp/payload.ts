@@ -124,13 +124,20 @@ export class Payload {
   /** The records of each key, in their order. Keys come in the order of their first records. */
   groupBy<Key>(keyOf: (cursor: Cursor) => Key): Map<Key, Payload> {
     const lists = new Map<Key, number[]>();
+    let last: Key | undefined;
+    let list: number[] | undefined;
     for (const cursor = this.cursor(); cursor.next(); ) {
       const key = keyOf(cursor);
-      const list = lists.get(key);
-      if (list) list.push(cursor.position);
-      else lists.set(key, [cursor.position]);
+      if (!list || key !== last) {
+        list = lists.get(key) ?? [];
+        lists.set(key, list);
+        last = key;
+      }
+      list.push(cursor.position);
     }
-    return new Map(Array.from(lists, ([key, list]) => [key, this.select(Uint32Array.from(list))]));
+    return new Map(
+      Array.from(lists, ([key, own]) => [key, lists.size === 1 ? this : this.pick(Uint32Array.from(own))]),
+    );
   }
 
   /** The records from `start` up to, and not including, `end`. */

@@ -4,8 +4,24 @@
  * nothing per record. Its state is module-level, which is safe because a scan never yields.
  */
 import { KeySet } from './key-set.ts';
-import { MAX_DEPTH, MAX_RECORDS, Malformed, TOO_DEEP, tooManyRecords } from './limits.ts';
-import { AnyValue, type Field, KeyValue, leadsToRecords, type MessageType, RECORD_TYPES } from './schema.ts';
+import {
+  MAX_CONTAINERS,
+  MAX_DEPTH,
+  MAX_RECORDS,
+  Malformed,
+  TOO_DEEP,
+  tooManyContainers,
+  tooManyRecords,
+} from './limits.ts';
+import {
+  AnyValue,
+  type Field,
+  isContainer,
+  KeyValue,
+  leadsToRecords,
+  type MessageType,
+  RECORD_TYPES,
+} from './schema.ts';
 import { isUtf8 } from './utf8.ts';
 import { FIXED32, FIXED64, FieldReader, LENGTH, VARINT, wireTypeOf } from './wire.ts';
 
@@ -31,6 +47,7 @@ interface Rule {
   /** The field leads to records, so its occurrences must be adjacent. */
   readonly child: boolean;
   readonly record: boolean;
+  readonly container: boolean;
   readonly plan: Plan;
 }
 
@@ -58,6 +75,7 @@ function planOf(type: MessageType): Plan {
       once: field.repeated ? 0 : field.oneof ? 1 : 1 << field.number,
       child: leadsToRecords(field) && !type.name.endsWith('Data'),
       record: field.message !== undefined && RECORD_TYPES.has(field.message),
+      container: isContainer(field),
       plan: field.message ? planOf(field.message) : [],
     };
   }
@@ -71,6 +89,7 @@ let bytes: Uint8Array = NOTHING;
 let view: DataView = NO_VIEW;
 let clean = true;
 let records = 0;
+let containers = 0;
 /** Where the varint that was read last ends. */
 let after = 0;
 
@@ -85,6 +104,7 @@ export function scan(type: MessageType, body: Uint8Array, start = 0, end = body.
   view = new DataView(body.buffer, body.byteOffset, body.length);
   clean = true;
   records = 0;
+  containers = 0;
   try {
     scanMessage(planOf(type), start, end, depth);
     return { clean, records };
@@ -191,6 +211,7 @@ function scanMessage(plan: Plan, start: number, end: number, depth: number): voi
           childrenEnd = valueEnd;
           if (rule.record && ++records > MAX_RECORDS) throw tooManyRecords();
         }
+        if (rule.container && ++containers > MAX_CONTAINERS) throw tooManyContainers();
         descend(rule, at, valueEnd, depth);
       }
     }

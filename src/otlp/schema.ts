@@ -284,3 +284,7 @@ export function leadsToRecords({ message: type }: Field): boolean {
   if (type === undefined || type === AnyValue || type === KeyValue) return false;
   return RECORD_TYPES.has(type) || type.fields.some(leadsToRecords);
 }
+
+/** Whether the field is a resource's entry, a scope's, a metric or a metric's data. */
+export const isContainer = (field: Field): boolean =>
+  leadsToRecords(field) && !RECORD_TYPES.has(field.message as MessageType);

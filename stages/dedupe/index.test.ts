@@ -126,15 +126,17 @@ test('keys survive a push and a restart, and those of a removed stage are delete
   expect(rows(weir)).toEqual([]);
 });
 
-test('deliveries that end close together share a row of 16 bytes for each key', async () => {
+test('a quiet object stores keys before it answers, and a busy one writes twenty rows a second', async () => {
   const weir = await start();
-  for (let i = 0; i < 100; i++) {
-    watch(weir.post('logs', lines([`${i}a`, `${i}b`])));
-    await pass(1);
+  await weir.post('logs', lines('a'));
+  expect(rows(weir)).toHaveLength(1);
+  for (let i = 1; i < 500; i++) {
+    await weir.post('logs', lines([`${i}a`, `${i}b`]));
+    await pass(2);
   }
   await pass(50);
-  expect(rows(weir).length).toBeLessThanOrEqual(3);
-  expect(rows(weir).reduce((sum, { bytes }) => sum + bytes, 0)).toBe(200 * 16);
+  expect(rows(weir).length).toBeLessThanOrEqual(102 + 21);
+  expect(rows(weir).reduce((sum, { bytes }) => sum + bytes, 0)).toBe(999 * 16);
 });
 
 test('rows of format 1 are read, and a row of a later format is left alone', async () => {

@@ -52,7 +52,7 @@ export default residentStage({
 
         // A copy of a record that was under way shares that record's outcome.
         for (const [earlier, records] of copies) {
-          const first = await earlier;
+          const first = await earlier.outcome;
           if (first.kind === 'delivered') context.drop('duplicate', countRecords(records));
           else {
             outcome = ofParts(outcome, context.fail(records, first, delivery));

@@ -1,4 +1,5 @@
 /** What makes two records copies of one another, as a 128-bit hash. The hashes are stored, so this never changes. */
+
 import type { RecordExpression } from '../../src/cel/index.ts';
 import type { RequestInfo } from '../../src/cel/request.ts';
 import type { Condition } from '../../src/component/condition.ts';
@@ -6,7 +7,7 @@ import type { Cursor } from '../../src/otlp/cursor.ts';
 import { Hash128 } from '../../src/otlp/hash.ts';
 import type { AnyValue as Value } from '../../src/otlp/model.ts';
 import { encode } from '../../src/otlp/objects.ts';
-import type { Payload } from '../../src/otlp/payload.ts';
+import { NO_RECORDS, type Payload } from '../../src/otlp/payload.ts';
 import type { Container } from '../../src/otlp/record-index.ts';
 import {
   AnyValue,
@@ -17,7 +18,8 @@ import {
   type Signal,
   Span,
 } from '../../src/otlp/schema.ts';
-import { FieldReader, readFixed32 } from '../../src/otlp/wire.ts';
+import { keepShapes } from '../../src/otlp/shapes.ts';
+import { FieldReader, LENGTH, readFixed32, tagOf } from '../../src/otlp/wire.ts';
 import { Writer } from '../../src/otlp/writer.ts';
 
 export const KEY_WORDS = 4;
@@ -47,6 +49,7 @@ const TIME: Record<Signal, number> = {
 };
 
 const [KEY_FIELD, VALUE_FIELD] = [1, 2];
+const KEY_TAG = tagOf(KEY_FIELD, LENGTH);
 const encoder = new TextEncoder();
 
 /** The attribute that is looked for in each signal: a log's unique id, and a span's time of arrival. */
@@ -157,6 +160,9 @@ class Keys implements Key {
   /** Of the attribute that `fields` is at. */
   private hasKey(key: Uint8Array): boolean {
     const { inner, fields, bytes } = this;
+    // Nearly every encoder writes the key first, and nearly every key has another length.
+    if (bytes[fields.start] === KEY_TAG && bytes[fields.start + 1] < 0x80 && bytes[fields.start + 1] !== key.length)
+      return false;
     if (!inner.open(bytes, fields.start, fields.end).find(KEY_FIELD) || inner.end - inner.start !== key.length)
       return false;
     for (let i = 0; i < key.length; i++) if (bytes[inner.start + i] !== key[i]) return false;
@@ -193,3 +199,5 @@ export function keyReader(
   const matches = when.bind(payload, request);
   return (cursor) => (matches?.(cursor) ? read(cursor) : undefined);
 }
+
+keepShapes(new Keys('logs', NO_RECORDS.bytes));

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { seeded } from '../../test/support/arbitrary.ts';
 import { KeyRing } from './ring.ts';
 
-const keyOf = (n) => [7, n & 1, 0, n >> 1];
+const keyOf = (n) => Int32Array.of(7, n & 1, 0, n >> 1);
 
 test('it holds what a list would, through any adding, forgetting and resizing', () => {
   const step = fc.tuple(fc.constantFrom('add', 'add', 'add', 'forget', 'resize'), fc.nat(40));
@@ -16,7 +16,8 @@ test('it holds what a list would, through any adding, forgetting and resizing', 
         ring.forgetOldest(list.splice(0, leaving).length);
         if (what === 'resize') ring = ring.resized(list.length < 8 ? 8 : 32);
         if (what === 'add') ring.add(keyOf(list[list.push(n) - 1]), 0);
-        for (let k = 0; k <= 40; k++) if (ring.has(keyOf(k)) !== list.includes(k)) expect.fail(`${k} after ${what}`);
+        for (let k = 0; k <= 40; k++)
+          if (ring.ageOf(keyOf(k)) !== list.toReversed().indexOf(k) + 1) expect.fail(`${k} after ${what}`);
       }
     }),
     seeded(100),

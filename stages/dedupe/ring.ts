@@ -4,13 +4,25 @@
  * Keys are numbered as they are added, and a key's slot is its number modulo the capacity. Each bucket names its newest
  * key, and each key the one before it in its bucket. Forgetting only lowers `size`: a walk ends at the first number
  * that is no longer among the newest `size`, so nothing is ever unlinked.
+ *
+ * A large ring misses the cache at every step. So a bucket also has a bit for each of its keys, chosen by the key, and
+ * most keys that are not there are turned away without a walk.
  */
 import { KEY_WORDS } from './key.ts';
 
 const SLOT_WORDS = KEY_WORDS + 1;
-const KEYS_PER_BUCKET = 2;
 
-export const BYTES_PER_KEY = 4 * (SLOT_WORDS + 1 / KEYS_PER_BUCKET);
+/** The low bits of a bucket. The bits of its keys are above them. */
+const NUMBER = 0xffffff;
+
+function bitOf(word: number): number {
+  return (NUMBER + 1) << (word & 7);
+}
+
+export const BYTES_PER_KEY = 4 * (SLOT_WORDS + 1);
+
+/** The least capacity that holds this many keys. */
+export const capacityFor = (keys: number): number => 2 ** Math.max(10, Math.ceil(Math.log2(keys)));
 
 export class KeyRing {
   size = 0;
@@ -25,32 +37,40 @@ export class KeyRing {
   /** `capacity` is a power of two. */
   constructor(readonly capacity: number) {
     this.slots = new Int32Array(capacity * SLOT_WORDS);
-    this.buckets = new Int32Array(capacity / KEYS_PER_BUCKET);
+    this.buckets = new Int32Array(capacity);
     this.shift = Math.clz32(this.buckets.length) + 1;
   }
 
-  has(key: ArrayLike<number>): boolean {
+  /** 1 for the newest key, 2 for the one before it, and 0 for a key that it does not hold. */
+  ageOf(key: Int32Array): number {
     const { slots } = this;
     let number = this.buckets[this.bucketOf(key, 0)];
+    if ((number & bitOf(key[1])) === 0) return 0;
     for (let younger = 0; ; ) {
-      const age = (this.next - number) >>> 0;
-      if (age <= younger || age > this.size) return false;
+      const age = (this.next - number) & NUMBER;
+      if (age <= younger || age > this.size) return 0;
       const at = this.slotOf(number);
       if (slots[at] === key[0] && slots[at + 1] === key[1] && slots[at + 2] === key[2] && slots[at + 3] === key[3])
-        return true;
+        return age;
       number = slots[at + KEY_WORDS];
       younger = age;
     }
   }
 
   /** Adds the key at `from`. The ring must not be full. */
-  add(keys: ArrayLike<number>, from: number): void {
+  add(keys: Int32Array, from: number): void {
     const at = this.slotOf(this.next);
     const bucket = this.bucketOf(keys, from);
-    for (let i = 0; i < KEY_WORDS; i++) this.slots[at + i] = keys[from + i];
-    this.slots[at + KEY_WORDS] = this.buckets[bucket];
-    this.buckets[bucket] = this.next;
-    this.next = (this.next + 1) | 0;
+    const { slots } = this;
+    slots[at] = keys[from];
+    slots[at + 1] = keys[from + 1];
+    slots[at + 2] = keys[from + 2];
+    slots[at + 3] = keys[from + 3];
+    const before = this.buckets[bucket];
+    const bits = ((this.next - before) & NUMBER) > this.size ? 0 : before & ~NUMBER;
+    slots[at + KEY_WORDS] = before;
+    this.buckets[bucket] = bits | bitOf(keys[from + 1]) | this.next;
+    this.next = (this.next + 1) & NUMBER;
     this.size++;
   }
 
@@ -69,9 +89,9 @@ export class KeyRing {
     return (number & (this.capacity - 1)) * SLOT_WORDS;
   }
 
-  private bucketOf(keys: ArrayLike<number>, from: number): number {
-    let sum = 0;
-    for (let i = 0; i < KEY_WORDS; i++) sum = (sum + Math.imul(keys[from + i], this.factors[i])) | 0;
-    return sum >>> this.shift;
+  private bucketOf(keys: Int32Array, from: number): number {
+    const { factors } = this;
+    const low = Math.imul(keys[from], factors[0]) + Math.imul(keys[from + 1], factors[1]);
+    return (low + Math.imul(keys[from + 2], factors[2]) + Math.imul(keys[from + 3], factors[3])) >>> this.shift;
   }
 }

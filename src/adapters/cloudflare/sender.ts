@@ -52,9 +52,6 @@ const HINTS: Readonly<Record<string, string | undefined>> = {
   SA: 'sam',
 };
 
-/** Weir decides itself what is sent again. The runtime's own repeat could reorder a partition. */
-const NO_RETRY = { retry: { maxAttempts: 1 } };
-
 interface Envelope {
   readonly calls: PendingHop[];
   readonly leavesAt: number;
@@ -156,9 +153,11 @@ export class Sender {
     return id;
   }
 
-  private options(): StubOptions {
+  private options(): StubOptions | undefined {
+    // The runtime's own repeat of a call could arrive behind a later one.
+    if (this.target.ordered) return { retry: { maxRetries: 0 } };
     const locationHint = this.target.shards === 'auto' ? HINTS[this.region()] : undefined;
-    return { ...NO_RETRY, locationHint };
+    return locationHint ? { locationHint } : undefined;
   }
 
   private post({ id, object, calls }: Departure, width: number, withTopology: boolean): Promise<Response> {

@@ -9,7 +9,7 @@ export interface StubOptions {
   /** Heeded only when the object is first made. */
   readonly locationHint?: string;
   /** Of the runtime's own repeats of a call. Older runtimes make none, and ignore it. */
-  readonly retry?: { readonly maxAttempts: number };
+  readonly retry?: { readonly maxRetries: number };
 }
 
 export interface ObjectNamespace {

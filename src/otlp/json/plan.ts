@@ -1,9 +1,11 @@
 /** The schema as the JSON decoder needs it: for each message, the names of its fields as bytes, and what each takes. */
+
 import { type FlawCost, flawCost } from '../flaw-cost.ts';
 import { OLD_SCOPES } from '../scan.ts';
 import {
   AnyValue,
   type Field,
+  isContainer,
   KeyValue,
   type MessageType,
   RECORD_TYPES,
@@ -40,6 +42,7 @@ export interface Rule {
   readonly rivals: number;
   readonly repeated: boolean;
   readonly record: boolean;
+  readonly container: boolean;
   readonly cost: FlawCost;
   /** For the root field of a signal. */
   readonly signal: Signal | undefined;
@@ -156,6 +159,7 @@ function ruleOf(type: MessageType, field: Field, number = field.number): Rule {
     bit: 1 << field.number,
     rivals: rivals.reduce((bits, rival) => bits | (1 << rival.number), 0),
     repeated: field.repeated,
+    container: isContainer(field),
     record: field.message !== undefined && RECORD_TYPES.has(field.message),
     cost: flawCost(type, field),
     signal: SIGNALS.find((signal) => ROOT[signal] === type),

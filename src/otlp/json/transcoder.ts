@@ -8,7 +8,7 @@
 
 import { Findings } from '../decoded.ts';
 import { KeySet } from '../key-set.ts';
-import { MAX_DEPTH, MAX_RECORDS, TOO_DEEP, tooManyRecords } from '../limits.ts';
+import { MAX_CONTAINERS, MAX_DEPTH, MAX_RECORDS, TOO_DEEP, tooManyContainers, tooManyRecords } from '../limits.ts';
 import { wrongSignal } from '../protobuf.ts';
 import { OLD_SCOPES } from '../scan.ts';
 import type { Signal } from '../schema.ts';
@@ -34,6 +34,7 @@ export class Transcoder {
   misshapen: string | undefined;
 
   private readonly scalars: ScalarWriter;
+  private containers = 0;
   private flaws = 0;
   private flawRule: Rule | undefined;
   private flawAt = 0;
@@ -175,6 +176,7 @@ export class Transcoder {
 
   private nested(rule: Rule, frame: number): Rule {
     const { depth } = this;
+    if (rule.container && ++this.containers > MAX_CONTAINERS) throw tooManyContainers();
     if (rule.action === VALUE && ++this.depth > MAX_DEPTH) throw this.json.malformed(TOO_DEEP);
     const mark = this.out.begin(rule.number, rule.lastLength);
     this.message(rule.plan, frame + FRAME);
