@@ -1,12 +1,13 @@
 import { cpus } from 'node:os';
 import { Command } from 'commander';
 import { cases } from './cases.ts';
+import { fairness } from './fairness.ts';
 import { compare } from './measure.ts';
 import { memory } from './memory.ts';
 import { startSinkhole } from './sinkhole.ts';
 import { startUp } from './start-up.ts';
 
-const SPECIAL = { memory, 'start-up': startUp };
+const SPECIAL = { memory, fairness, 'start-up': startUp };
 const NAMES = [...Object.keys(cases('')), ...Object.keys(SPECIAL)];
 
 const command = new Command('npm run bench --')

@@ -2,7 +2,7 @@ import type { Contender } from './cases.ts';
 import { load } from './load.ts';
 import { cpuSeconds, peakMib, resetPeak } from './process.ts';
 
-function quantile(values: number[], share: number) {
+export function quantile(values: number[], share: number) {
   const sorted = values.toSorted((a, b) => a - b);
   const at = share * (sorted.length - 1);
   return (sorted[Math.floor(at)] + sorted[Math.ceil(at)]) / 2;

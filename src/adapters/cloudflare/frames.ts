@@ -27,6 +27,8 @@ export const ARRIVAL_HEADER = 'weir-arrival';
 
 /** What an object must know to lease memory for an envelope. */
 export type Arrival = readonly [
+  /** Whose account it is charged to, however many of the node's objects share the isolate. */
+  node: string,
   /** The longest that it may wait for room. */
   timeLeft: number,
   /** The sender's isolate, and what the call holds there. It counts if the object shares that isolate. */
@@ -124,7 +126,7 @@ export function pack(manifest: Manifest, events: readonly Event[], heldBytes = 0
   );
   parts.unshift(encoder.encode(`${JSON.stringify([manifest, contents])}\n`));
   const length = parts.reduce((sum, part) => sum + part.length, 0);
-  const arrival: Arrival = [manifest.calls[0][0], isolateId(), heldBytes];
+  const arrival: Arrival = [encodeURIComponent(manifest.node), manifest.calls[0][0], isolateId(), heldBytes];
   const headers = { [LENGTH_HEADER]: String(length), [ARRIVAL_HEADER]: JSON.stringify(arrival) };
   return { method: 'POST', headers, body: length < STREAM_FROM ? concat(parts) : streamOf(parts) };
 }

@@ -21,7 +21,7 @@ export class WeirObject {
     platform.objects.set(state.id.toString(), state.id);
     this.#state = state;
     this.#runtime = new ObjectRuntime(isolate, objectStorage(state));
-    this.#receiver = new Receiver(isolate, this.#runtime, platform.memory.account(`object ${state.id}`));
+    this.#receiver = new Receiver(isolate, this.#runtime);
   }
 
   async fetch(request: Request): Promise<Response> {

@@ -1,6 +1,6 @@
 /** The far end of the hop: opens envelopes, runs their calls, and answers each as soon as it has settled. */
 
-import { type Account, CALLER_BYTES, MIB, RECORD_BYTES } from '../../component/budget.ts';
+import { CALLER_BYTES, MIB, RECORD_BYTES } from '../../component/budget.ts';
 import { countRecords, type Event } from '../../component/event.ts';
 import { DELIVERED } from '../../component/outcome.ts';
 import { NeverFits, NoMemory, Reservation } from '../../component/reservation.ts';
@@ -42,14 +42,14 @@ export class Receiver {
   constructor(
     private readonly isolate: IsolateServices,
     private readonly runtime: ObjectRuntime,
-    private readonly account: Account,
   ) {}
 
   async run(request: Request): Promise<Response> {
     const length = Number(request.headers.get(LENGTH_HEADER));
     // Earlier releases send none.
-    const [timeLeft, sender, held]: Arrival = JSON.parse(request.headers.get(ARRIVAL_HEADER) ?? '[0, "", 0]');
-    const reservation = new Reservation(this.account, Date.now() + timeLeft, sender === isolateId() ? held : 0);
+    const [node, timeLeft, sender, held]: Arrival = JSON.parse(request.headers.get(ARRIVAL_HEADER) ?? '["", 0, "", 0]');
+    const account = this.isolate.platform.memory.account(`envelopes for ${node}`);
+    const reservation = new Reservation(account, Date.now() + timeLeft, sender === isolateId() ? held : 0);
     let settled: Promise<unknown> | undefined;
     try {
       const bytes = length < ALONE_BYTES ? length + Math.min(length, ALONE_BYTES / 2) : length;

@@ -26,7 +26,7 @@ function sending(script, { withdraw = never, ...placement } = {}) {
   const envelopes = [];
   const namespace = {
     idFromName: (name) => name,
-    get(name) {
+    get(name, options) {
       let used = false;
       return {
         async fetch(url, init) {
@@ -34,7 +34,7 @@ function sending(script, { withdraw = never, ...placement } = {}) {
           used = true;
           if (url === URLS.withdraw) return withdraw();
           const { manifest } = await unpack(new Request(url, init), Number(init.headers[LENGTH_HEADER]));
-          envelopes.push({ name, ...manifest });
+          envelopes.push({ name, options, ...manifest });
           return (script.shift() ?? delivered)();
         },
       };
@@ -77,6 +77,25 @@ test('after an overload, calls spread over more objects of the region', async ()
   send();
   await pass();
   expect(envelopes).toMatchObject([{ name: 'batch EU 0', width: 1 }, { width: 2 }]);
+});
+
+test('so they do after an object was full, and the next success does not undo that', async () => {
+  const { envelopes, send } = sending([() => new Response('full', { status: 503 })]);
+  for (let i = 0; i < 3; i++) {
+    send();
+    await pass(2000);
+  }
+  expect(envelopes.map(({ width }) => width)).toEqual([1, 2, 2]);
+});
+
+test.each([
+  ['a shard is asked for in its region', {}, { locationHint: 'weur' }],
+  ['the runtime may not repeat a call to a partition', { ordered: true, shards: 1 }, { retry: { maxRetries: 0 } }],
+])('%s', async (_, target, options) => {
+  const { envelopes, send } = sending([], target);
+  send();
+  await pass();
+  expect(envelopes[0].options).toEqual(options);
 });
 
 test('the topology travels only to an object that does not know it', async () => {

@@ -46,3 +46,22 @@ test('a sender that has been quiet returns to one object by itself', () => {
   spread.adopt(8, 0);
   expect([spread.width(1000), spread.width(11_000), spread.width(60_000)]).toEqual([8, 4, 1]);
 });
+
+test.for([
+  ['bytes', 1024 * 1024, 0],
+  ['records', 0, 3200],
+])('a hundred envelopes a second widen the shards when they carry many %s', ([, bytes, records]) => {
+  const load = new Load();
+  const advice = Array.from({ length: 200 }, (_, i) => load.advise(1, 1 + 10 * i, bytes, records));
+  expect(advice.at(-1)).toBe(7);
+});
+
+test('after a refusal the shards stay wide for a minute, whatever the next answers advise', () => {
+  const spread = new Spread();
+  for (const now of [0, 10, 1000]) spread.widen(now);
+  const widthAt = (now) => {
+    spread.adopt(1, now);
+    return spread.width(now);
+  };
+  expect([1001, 60_999, 61_000, 71_000].map(widthAt)).toEqual([4, 4, 2, 1]);
+});

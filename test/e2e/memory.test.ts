@@ -1,0 +1,60 @@
+/** Large requests where every object shares the Worker's isolate, and the heap is capped. */
+import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { MIB } from '../../src/component/budget.ts';
+import { runShapes } from '../memory/run.ts';
+import { startBackend } from '../support/backend.ts';
+import { encode } from '../support/oracle.ts';
+import { startRig } from '../support/rig.ts';
+import { log, logs } from '../support/telemetry.ts';
+
+const batch = { name: 'batch', type: 'batch', spec: { timeout: '10ms' } };
+const mark = (name) => ({ name, type: 'transform', spec: { steps: [{ set: `attributes.${name}`, value: 1 }] } });
+const dedupe = (name) => ({ name, type: 'dedupe' });
+
+/** By source: the stages of each of its streams. */
+const CASES = {
+  five: Array(5).fill([batch]),
+  rewritten: [[mark('above'), batch, mark('below')]],
+  deep: [[batch, ...[...'abc'].map(dedupe)]],
+};
+
+let backend;
+let weir;
+beforeAll(async () => {
+  backend = await startBackend();
+  const sinks = [{ name: 'out', type: 'otlp', spec: { url: backend.url, timeout: '20s' } }];
+  const topology = {
+    sources: Object.keys(CASES).map((name) => ({ name, type: 'otlp', spec: { path: name, delivery_timeout: '25s' } })),
+    streams: Object.entries(CASES).flatMap(([source, all]) =>
+      all.map((stages, i) => ({ name: source + i, source, stages, sinks })),
+    ),
+  };
+  weir = await startRig(topology, { oneIsolate: true });
+});
+afterAll(() => Promise.all([weir?.stop(), backend.close()]));
+beforeEach(() => backend.reset());
+
+const send = (source, mebibytes) =>
+  weir.post('logs', Buffer.concat(Array(mebibytes).fill(encode('logs', logs([log('x'.repeat(MIB - 100))])))), {
+    path: `/${source}`,
+  });
+const arrivedMebibytes = () => Math.round(backend.accepted().reduce((sum, { body }) => sum + body.length, 0) / MIB);
+
+test('16 MiB reach five batches, each of them once', async () => {
+  expect([(await send('five', 16)).status, arrivedMebibytes()]).toEqual([200, 5 * 16]);
+});
+
+test('20 MiB are rewritten above a batch and below it', async () => {
+  expect([(await send('rewritten', 20)).status, arrivedMebibytes()]).toEqual([200, 20]);
+});
+
+test('a request that could never fit in all the objects on its way gets 413, and nothing is sent', async () => {
+  expect(await send('deep', 20)).toMatchObject({ status: 413, message: expect.stringContaining('limit is 92 MiB') });
+  expect([backend.requests.length, (await send('deep', 1)).status]).toEqual([0, 200]);
+});
+
+test('requests of odd shapes never end the runtime, and none is told to come again', async () => {
+  const { failures, answers } = await runShapes({ seed: 4318, requests: 8 });
+  expect(failures).toEqual([]);
+  expect(answers[200]).toBeGreaterThan(0);
+}, 120_000);

@@ -1,0 +1,16 @@
+import { program } from 'commander';
+import { runShapes } from './run.ts';
+
+const { heap, ...options } = program
+  .name('npm run test:memory --')
+  .option('--seed <n>', 'chooses the sizes', Number, 4318)
+  .option('--requests <n>', 'how many to choose, in place of every shape through every stage and sink', Number)
+  .option('--heap <MiB>', "the cap on the isolate's heap", Number, 128)
+  .option('--only <text>', 'only the requests whose description has this in it')
+  .parse()
+  .opts();
+
+const { failures, answers } = await runShapes({ ...options, heapMiB: heap, progress: console.log });
+console.table(answers);
+for (const failure of failures) console.error(`FAILED: ${failure}`);
+process.exit(failures.length > 0 ? 1 : 0);
