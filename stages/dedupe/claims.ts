@@ -1,8 +1,8 @@
 /** The keys whose records are being delivered. An event claims its new keys, so that a copy can wait for its outcome. */
 import { countRecords, type Event, mapPayloads } from '../../src/component/event.ts';
-import { type Outcome, retry } from '../../src/component/outcome.ts';
+import type { Outcome } from '../../src/component/outcome.ts';
 import type { Payload } from '../../src/otlp/payload.ts';
-import { KEY_WORDS, type Key, type KeyReader } from './key.ts';
+import { KEY_WORDS, type KeyReader } from './key.ts';
 import { capacityFor, KeyRing } from './ring.ts';
 
 /** What became of one event's records. */
@@ -33,6 +33,25 @@ const FAILED = 'the same records were being delivered for another request, and t
 /** A ring that has grown past this is given up once it is empty. */
 const KEPT_KEYS = 2 ** 14;
 
+const [NO_KEY, ID, CONTENT] = [0, 1, 2];
+
+/** The key of each record, and which kind it is. */
+function readKeys(event: Event, readerOf: (payload: Payload) => KeyReader): { keys: Int32Array; kinds: Uint8Array } {
+  const kinds = new Uint8Array(countRecords(event));
+  const keys = new Int32Array(kinds.length * KEY_WORDS);
+  let record = 0;
+  for (const payload of event) {
+    const keyOf = readerOf(payload);
+    for (const cursor = payload.cursor(); cursor.next(); record++) {
+      const key = keyOf(cursor);
+      if (!key) continue;
+      kinds[record] = key.ofContent ? CONTENT : ID;
+      for (let i = 0; i < KEY_WORDS; i++) keys[record * KEY_WORDS + i] = key.words[i];
+    }
+  }
+  return { keys, kinds };
+}
+
 export class Claims {
   private ring = new KeyRing(capacityFor(0));
   /** Those whose keys are in the ring, oldest first. A released one stays until all before it are released too. */
@@ -40,20 +59,21 @@ export class Claims {
   private claimed = 0;
 
   /** Throws what a reader throws, and then has claimed nothing. */
-  sort(event: Event, readerOf: (payload: Payload) => KeyReader, delivered: { has(key: Key): boolean }): Sorted {
-    const records = countRecords(event);
-    const { own, release } = this.open(records);
+  sort(event: Event, readerOf: (payload: Payload) => KeyReader, delivered: KeyRing): Sorted {
+    const { keys, kinds } = readKeys(event, readerOf);
+    const { own, release } = this.open(kinds.length);
     const { ring } = this;
-    const keys = new Int32Array(records * KEY_WORDS);
+    delivered.prefetch(keys);
 
-    /** The claim whose outcome is the record's. A duplicate has none. */
-    const claimOf = (key: Key | undefined): Claim | undefined => {
-      if (!key) return own;
-      if (delivered.has(key)) return undefined;
-      const holder = this.holderOf(ring.ageOf(key.words));
-      if (holder) return holder !== own || key.ofContent ? holder : undefined;
-      ring.add(key.words, 0);
-      for (let i = 0; i < KEY_WORDS; i++) keys[own.count * KEY_WORDS + i] = key.words[i];
+    /** The claim whose outcome is the record's. A duplicate has none. Claimed keys move to the front of `keys`. */
+    const claimOf = (record: number): Claim | undefined => {
+      const from = record * KEY_WORDS;
+      if (kinds[record] === NO_KEY) return own;
+      if (delivered.ageOf(keys, from) > 0) return undefined;
+      const holder = this.holderOf(ring.ageOf(keys, from));
+      if (holder) return holder !== own || kinds[record] === CONTENT ? holder : undefined;
+      ring.add(keys, from);
+      if (own.count < record) keys.copyWithin(own.count * KEY_WORDS, from, from + KEY_WORDS);
       own.count++;
       this.claimed++;
       return own;
@@ -61,21 +81,16 @@ export class Claims {
 
     const copies = new Map<Claim, Payload[]>();
     let duplicates = 0;
-    try {
-      const fresh = mapPayloads(event, (payload) => {
-        const keyOf = readerOf(payload);
-        const groups = payload.groupBy((cursor) => claimOf(keyOf(cursor)));
-        for (const [claim, part] of groups) {
-          if (!claim) duplicates += part.count;
-          else if (claim !== own) copies.set(claim, [...(copies.get(claim) ?? []), part]);
-        }
-        return groups.get(own);
-      });
-      return { fresh, keys: keys.subarray(0, own.count * KEY_WORDS), duplicates, copies, release };
-    } catch (error) {
-      release(retry(FAILED));
-      throw error;
-    }
+    let record = 0;
+    const fresh = mapPayloads(event, (payload) => {
+      const groups = payload.groupBy(() => claimOf(record++));
+      for (const [claim, part] of groups) {
+        if (!claim) duplicates += part.count;
+        else if (claim !== own) copies.set(claim, [...(copies.get(claim) ?? []), part]);
+      }
+      return groups.get(own);
+    });
+    return { fresh, keys: keys.subarray(0, own.count * KEY_WORDS), duplicates, copies, release };
   }
 
   private open(records: number): { own: Claim; release: Sorted['release'] } {

@@ -10,7 +10,7 @@ import { messageOf } from '../../src/component/outcome.ts';
 import type { ResidentContext } from '../../src/component/resident.ts';
 import { rowsOf } from '../../src/component/store.ts';
 import { concat } from '../../src/otlp/writer.ts';
-import { KEY_WORDS, type Key } from './key.ts';
+import { KEY_WORDS } from './key.ts';
 import { BYTES_PER_KEY, capacityFor, KeyRing } from './ring.ts';
 
 const FORMAT = '1';
@@ -56,8 +56,9 @@ export class DeliveredKeys {
     }
   }
 
-  has(key: Key): boolean {
-    return this.ring.ageOf(key.words) > 0;
+  /** For looking up. It is replaced as it grows, so it serves only until the next `await`. */
+  get keys(): KeyRing {
+    return this.ring;
   }
 
   forgetOlderThan(windowMs: number): void {
@@ -135,6 +136,7 @@ export class DeliveredKeys {
     while (segments.length > 1 && (ring.size + count > ring.capacity || segments.length > MAX_ROWS))
       forgotten += this.forgetSegment();
     const kept = Math.min(count, ring.capacity - ring.size);
+    ring.prefetch(words);
     for (let key = 0; key < kept; key++) ring.add(words, key * KEY_WORDS);
     segment.count += kept;
     if (forgotten + count > kept) this.context.note('forgotten_early', forgotten + count - kept);

@@ -43,7 +43,7 @@ export default residentStage({
       async consume(event, delivery) {
         delivered.forgetOlderThan(window);
         const readerOf = (payload: Payload): KeyReader => keyReader(payload, key, delivery.request, context.when);
-        const { fresh, keys, duplicates, copies, release } = claims.sort(event, readerOf, delivered);
+        const { fresh, keys, duplicates, copies, release } = claims.sort(event, readerOf, delivered.keys);
         context.drop('duplicate', duplicates);
 
         let outcome = fresh.length > 0 ? await context.next(fresh, delivery) : DELIVERED;

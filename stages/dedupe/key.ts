@@ -127,9 +127,13 @@ class Keys implements Key {
     let skipStart = cursor.end;
     let skipEnd = cursor.end;
     for (fields.open(bytes, cursor.start, cursor.end); fields.next(); ) {
+      if (fields.number === attribute.field && !this.hasKey(attribute.key)) {
+        fields.end = skipOtherAttributes(bytes, fields.end, cursor.end, bytes[fields.tagStart], attribute.key.length);
+        continue;
+      }
       const { number } = fields;
       if (number === time) timed = !isZero(bytes, fields.start, fields.end);
-      const found = number === attribute.field && this.hasKey(attribute.key);
+      const found = number === attribute.field;
       if (signal === 'logs' ? number === OBSERVED_TIME : found) {
         skipStart = fields.tagStart;
         skipEnd = fields.end;
@@ -160,9 +164,6 @@ class Keys implements Key {
   /** Of the attribute that `fields` is at. */
   private hasKey(key: Uint8Array): boolean {
     const { inner, fields, bytes } = this;
-    // Nearly every encoder writes the key first, and nearly every key has another length.
-    if (bytes[fields.start] === KEY_TAG && bytes[fields.start + 1] < 0x80 && bytes[fields.start + 1] !== key.length)
-      return false;
     if (!inner.open(bytes, fields.start, fields.end).find(KEY_FIELD) || inner.end - inner.start !== key.length)
       return false;
     for (let i = 0; i < key.length; i++) if (bytes[inner.start + i] !== key[i]) return false;
@@ -177,6 +178,25 @@ class Keys implements Key {
     }
     this.container = container;
   }
+}
+
+/** Steps over the short attributes from `start` on whose keys come first and have another length, as nearly all do. */
+function skipOtherAttributes(bytes: Uint8Array, start: number, end: number, tag: number, keyLength: number): number {
+  const keyTag = KEY_TAG;
+  let at = start;
+  while (at < end && bytes[at] === tag) {
+    const length = bytes[at + 1];
+    if (
+      length < 2 ||
+      length >= 0x80 ||
+      bytes[at + 2] !== keyTag ||
+      bytes[at + 3] === keyLength ||
+      bytes[at + 3] >= 0x80
+    )
+      break;
+    at += 2 + length;
+  }
+  return at;
 }
 
 /** For ids and times, whose lengths are multiples of four. */

@@ -17,7 +17,7 @@ test('it holds what a list would, through any adding, forgetting and resizing', 
         if (what === 'resize') ring = ring.resized(list.length < 8 ? 8 : 32);
         if (what === 'add') ring.add(keyOf(list[list.push(n) - 1]), 0);
         for (let k = 0; k <= 40; k++)
-          if (ring.ageOf(keyOf(k)) !== list.toReversed().indexOf(k) + 1) expect.fail(`${k} after ${what}`);
+          if (ring.ageOf(keyOf(k), 0) !== list.toReversed().indexOf(k) + 1) expect.fail(`${k} after ${what}`);
       }
     }),
     seeded(100),

@@ -30,6 +30,8 @@ export class KeyRing {
   private next = 1;
   private readonly slots: Int32Array;
   private readonly buckets: Int32Array;
+  /** Keeps the compiler from leaving the loads of `prefetch` out. */
+  private readonly fetched = new Int32Array(1);
   private readonly shift: number;
   /** Secret, so that no client can choose keys that all fall into one bucket. */
   private readonly factors = crypto.getRandomValues(new Int32Array(KEY_WORDS)).map((factor) => factor | 1);
@@ -42,19 +44,31 @@ export class KeyRing {
   }
 
   /** 1 for the newest key, 2 for the one before it, and 0 for a key that it does not hold. */
-  ageOf(key: Int32Array): number {
+  ageOf(keys: Int32Array, from: number): number {
     const { slots } = this;
-    let number = this.buckets[this.bucketOf(key, 0)];
-    if ((number & bitOf(key[1])) === 0) return 0;
+    let number = this.buckets[this.bucketOf(keys, from)];
+    if ((number & bitOf(keys[from + 1])) === 0) return 0;
     for (let younger = 0; ; ) {
       const age = (this.next - number) & NUMBER;
       if (age <= younger || age > this.size) return 0;
       const at = this.slotOf(number);
-      if (slots[at] === key[0] && slots[at + 1] === key[1] && slots[at + 2] === key[2] && slots[at + 3] === key[3])
+      if (
+        slots[at] === keys[from] &&
+        slots[at + 1] === keys[from + 1] &&
+        slots[at + 2] === keys[from + 2] &&
+        slots[at + 3] === keys[from + 3]
+      )
         return age;
       number = slots[at + KEY_WORDS];
       younger = age;
     }
+  }
+
+  /** Loads the buckets of these keys into the cache. No load waits for another here, so their misses overlap. */
+  prefetch(keys: Int32Array): void {
+    let sum = 0;
+    for (let from = 0; from < keys.length; from += KEY_WORDS) sum ^= this.buckets[this.bucketOf(keys, from)];
+    this.fetched[0] = sum;
   }
 
   /** Adds the key at `from`. The ring must not be full. */

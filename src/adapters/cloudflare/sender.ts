@@ -91,7 +91,7 @@ export class Sender {
     this.lastCallAt = now;
     const { waitUntil, deadline } = call.delivery;
     const bytes = sizeOf(event);
-    const shares = waitUntil !== undefined && bytes < FULL_BYTES / 4 && deadline - now <= MAX_SHARED_WAIT_MS;
+    const shares = waitUntil !== undefined && bytes < FULL_BYTES / 2 && deadline - now <= MAX_SHARED_WAIT_MS;
     if (!shares || now - this.busyAt > BUSY_MS) return void this.alone(call);
 
     if (!this.open || now >= this.open.leavesAt + STALE_MS)
