@@ -188,6 +188,23 @@ describe('on_reject: isolate', () => {
     ]);
   });
 
+  test('nor is a sink beside that batch', async () => {
+    const stages = [
+      { name: 'outer', type: 'batch', spec: { max_records: 2, on_reject: 'isolate' } },
+      { name: 'inner', type: 'batch' },
+    ];
+    const weir = await runTopology(
+      { stages, sinks: [sinks[0], { ...sinks[1], from: 'outer' }] },
+      { answers: { picky } },
+    );
+    const answers = ['a', 'bad'].map((body) => send(weir, [body]));
+    await pass(1000);
+    expect([statuses(answers), weir.labels('easy')]).toEqual([
+      [200, 422],
+      ['a', 'bad'],
+    ]);
+  });
+
   test('a failure that may pass is not narrowed down', async () => {
     const weir = await batching({ max_records: 4, on_reject: 'isolate' }, { answers: { out: () => retry('down') } });
     const answers = [...'abcd'].map((body) => send(weir, [body]));

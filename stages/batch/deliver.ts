@@ -1,4 +1,4 @@
-import type { Consumer, Delivery } from '../../src/component/delivery.ts';
+import type { Consumer, Delivery, Receipts } from '../../src/component/delivery.ts';
 import { type Event, merge } from '../../src/component/event.ts';
 import { jointPosition } from '../../src/component/order.ts';
 import { failureOf, type Outcome, retry } from '../../src/component/outcome.ts';
@@ -19,13 +19,16 @@ const OUT_OF_TIME = retry('a neighbour in the batch was rejected, and there was 
  * is any batch that is rejected for its size, because a limit on one request does not apply to several.
  */
 export function deliver(callers: readonly Caller[], context: ResidentContext, isolate: boolean): Promise<void> {
-  async function attempt(group: readonly Caller[], next: Consumer, already: Delivery['receipts']): Promise<void> {
+  const before: Receipts = new Map(callers[0].delivery.receipts);
+
+  async function attempt(group: readonly Caller[], next: Consumer, already: Receipts): Promise<void> {
     const positions = group.flatMap(({ delivery }) => delivery.position ?? []);
+    const receipts = new Map(already);
     const delivery: Delivery = {
       deadline: group.reduce((first, caller) => Math.min(first, caller.delivery.deadline), Number.POSITIVE_INFINITY),
       irrevocable: true,
       position: positions.length > 0 ? jointPosition(positions) : undefined,
-      receipts: new Map(already),
+      receipts,
       heldBytes: group.reduce((most, caller) => Math.max(most, caller.delivery.heldBytes ?? 0), 0),
     };
     let outcome: Outcome;
@@ -37,7 +40,7 @@ export function deliver(callers: readonly Caller[], context: ResidentContext, is
     if (outcome.kind === 'reject' && (isolate || outcome.excess) && group.length > 1) {
       if (context.clock.now() < delivery.deadline) {
         const parts = halves(group, group.length);
-        const again = (half: readonly Caller[]): Promise<void> => attempt(half, context.resend, delivery.receipts);
+        const again = (half: readonly Caller[]): Promise<void> => attempt(half, context.resend, receipts);
         if (delivery.position) for (const half of parts) await again(half);
         else await Promise.all(parts.map(again));
         return;
@@ -46,13 +49,19 @@ export function deliver(callers: readonly Caller[], context: ResidentContext, is
     }
     const shared = group.length > 1 ? forMany(outcome) : outcome;
     for (const caller of group) {
-      caller.delivery.receipts?.clear();
-      for (const [node, warnings] of delivery.receipts ?? []) caller.delivery.receipts?.set(node, warnings);
+      handBack(receipts, before, caller.delivery.receipts);
       caller.settle(shared);
     }
   }
 
-  return attempt(callers, context.next, callers[0].delivery.receipts);
+  return attempt(callers, context.next, before);
+}
+
+/** A caller's receipts may have gained some from other branches meanwhile, and those stay. */
+function handBack(now: Receipts, before: Receipts, caller: Receipts | undefined): void {
+  if (!caller) return;
+  for (const node of before.keys()) caller.delete(node);
+  for (const [node, warnings] of now) caller.set(node, warnings);
 }
 
 /** Nobody can tell whose records a sink left out of a merged batch, so the count becomes a warning for all. */
