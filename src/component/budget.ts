@@ -7,10 +7,10 @@ import { type Clock, systemClock } from './clock.ts';
 
 export const MIB = 1024 * 1024;
 
-/** The most that an isolate of 128 MB ever leases. Only a request that is alone there comes near it. */
+/** The most that an isolate of 128 MB ever leases. Only large requests that are already under way come near it. */
 export const ISOLATE_BYTES = 96 * MIB;
 
-/** What concurrent requests share. The rest of the isolate is for code and garbage. */
+/** What concurrent requests share. No large one is let in past it. */
 export const SHARED_BYTES = 76 * MIB;
 
 /** An account gets this much however busy the others are. */
@@ -58,7 +58,7 @@ export class Budget {
   }
 
   /** One holder's fair share of this budget. Callers who give the same name share it. */
-  account(name: string, terms: Terms = FAIR): Account {
+  account(name: string, terms: Terms): Account {
     return this.named(name, () => new Account(this, terms));
   }
 
@@ -120,11 +120,17 @@ export class Budget {
 export interface Terms {
   /** The account may hold this many times what is still free. */
   readonly weight: number;
+  /** While it has only one lease, that may fill the isolate up to this. */
+  readonly alone: number;
   /** Its leases stand for memory that is leased elsewhere already, so they are not added to the whole. */
   readonly shadow?: boolean;
 }
 
-const FAIR: Terms = { weight: 1.25 };
+/** For a request that is coming in. */
+export const ADMITTING: Terms = { weight: 1.25, alone: SHARED_BYTES };
+
+/** For one that is under way, and frees its memory soonest by finishing. */
+export const CONTINUING: Terms = { weight: 1.25, alone: REQUEST_BYTES };
 
 /**
  * An account's limit falls as the isolate fills. So however much one holder wants, it leaves nearly half to the others,
@@ -138,31 +144,29 @@ export class Account extends Budget {
     super(whole.limit, whole.clock, whole);
   }
 
-  /** `above` is what the same request holds on its way here. */
-  open(bytes: number, expires: number, above = 0): Lease | undefined {
-    return this.admits(bytes, 0, above) ? this.grant(bytes, expires) : undefined;
+  open(bytes: number, expires: number): Lease | undefined {
+    return this.admits(bytes) ? this.grant(bytes, expires) : undefined;
   }
 
   /** False when there is no room, or the lease has expired. With `spare`, that much more must fit too. */
-  adjust(lease: Lease, bytes: number, above = 0, spare = 0): boolean {
+  adjust(lease: Lease, bytes: number, spare = 0): boolean {
     const more = bytes - lease.bytes;
-    return (more <= 0 || this.admits(more + spare, lease.bytes, above)) && this.set(lease, bytes);
+    return (more <= 0 || this.admits(more + spare, lease.bytes)) && this.set(lease, bytes);
   }
 
   /** Whether a lease that has `own` bytes could have `more`. */
-  admits(more: number, own = 0, above = 0): boolean {
-    return this.allows(more, own, above) || this.check(() => this.allows(more, own, above));
+  admits(more: number, own = 0): boolean {
+    return this.allows(more, own) || this.check(() => this.allows(more, own));
   }
 
-  private allows(more: number, own: number, above: number): boolean {
-    const { weight, shadow } = this.terms;
+  private allows(more: number, own: number): boolean {
+    const { weight, shadow, alone } = this.terms;
     const { used, limit } = this.root;
     const total = shadow ? used : used + more;
     if (total > limit) return false;
     if (this.used + more <= Math.max(FLOOR_BYTES, weight * (SHARED_BYTES - total))) return true;
-    // A holder with one large request is no hog, and neither is a request that is alone in the isolate.
-    if (this.used === own && (shadow || total <= SHARED_BYTES)) return true;
-    return !shadow && used - own - above <= FLOOR_BYTES && own + above + more <= REQUEST_BYTES;
+    // A holder with one large lease is no hog.
+    return this.used === own && total <= alone;
   }
 
   protected override add(bytes: number): void {

@@ -60,10 +60,10 @@ export const size = textOrNumber
   })
   .meta({ kind: 'size' });
 
-/** Stands for a variable that is not set, in a topology that is only checked or tried. */
-export const unresolved = (name: string): string => `\${unset:${name}}`;
+/** Stands for a variable that is not set, in a topology that is only checked or tried. Most names can hold it. */
+export const unresolved = (name: string): string => `weir-unset-${name}`;
 
-export const isUnresolved = (text: string): boolean => text.includes('${unset:');
+export const isUnresolved = (text: string): boolean => text.includes(unresolved(''));
 
 /** A URL with one of these schemes. The message never quotes it, because it may hold a password. */
 export const urlOf = (...schemes: string[]): z.ZodString =>

@@ -30,11 +30,12 @@ export class Reservation {
   /** Makes it this large. Throws `NoMemory` or `NeverFits`. A few bytes are covered by what every caller leases. */
   hold(bytes: number): void {
     const { account, above } = this;
+    this.wanted = 0;
     if (!this.lease && bytes < CALLER_BYTES) return;
     const expires = Math.max(this.deadline, account.clock.now()) + GRACE_MS;
     if (this.lease) this.lease.expires = expires;
-    else this.lease = account.open(bytes, expires, above);
-    if (this.lease && account.adjust(this.lease, bytes, above)) return;
+    else this.lease = account.open(bytes, expires);
+    if (this.lease && account.adjust(this.lease, bytes)) return;
     this.wanted = above + bytes <= REQUEST_BYTES ? bytes : 0;
     if (above + bytes <= REQUEST_BYTES) throw new NoMemory();
     const needed = `${Math.ceil((above + bytes) / MIB)} MiB of memory`;
@@ -59,7 +60,7 @@ export class Reservation {
     this.release();
     while (wanted > 0 && account.used === 0 && account.clock.now() + LOOK_MS < this.deadline) {
       if (!(await wait(LOOK_MS, signal, account.clock))) return false;
-      if (account.admits(wanted, 0, this.above)) return true;
+      if (account.admits(wanted)) return true;
     }
     return false;
   }

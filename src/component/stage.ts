@@ -44,7 +44,7 @@ export interface ResidentStageType<Spec = unknown> extends ComponentType<Spec> {
   readonly acknowledges: 'delivery' | 'commit';
   /** It applies a `when` itself. Without this, a topology cannot give it one. */
   readonly takesWhen?: boolean;
-  placement(spec: Spec): Placement;
+  placement(spec: Spec, when: Condition | undefined): Placement;
   create(spec: Spec, context: ResidentContext & WithCondition): Resident;
 }
 

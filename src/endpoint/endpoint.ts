@@ -1,4 +1,4 @@
-import { type Account, CALLER_BYTES, GRACE_MS, type Lease } from '../component/budget.ts';
+import { type Account, ADMITTING, CALLER_BYTES, GRACE_MS, type Lease } from '../component/budget.ts';
 import type { Delivery } from '../component/delivery.ts';
 import { footprintOf } from '../component/event.ts';
 import { type Failure, messageOf } from '../component/outcome.ts';
@@ -182,7 +182,7 @@ export class Endpoint<R extends Route> {
   private accountOf(key: string): Account {
     let account = this.accounts.get(key);
     if (!account) {
-      account = this.context.memory.account(`source ${JSON.stringify([this.context.name, key])}`);
+      account = this.context.memory.account(`source ${JSON.stringify([this.context.name, key])}`, ADMITTING);
       this.accounts.set(key, account);
     }
     return account;

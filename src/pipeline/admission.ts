@@ -1,6 +1,6 @@
 /** The memory of events that wait for a sink or an object. */
 
-import { CALLER_BYTES, GRACE_MS, type Terms } from '../component/budget.ts';
+import { CALLER_BYTES, GRACE_MS, ISOLATE_BYTES, type Terms } from '../component/budget.ts';
 import type { Consumer } from '../component/delivery.ts';
 import { splicingCost } from '../component/event.ts';
 import { type Failure, failureOf, NO_MEMORY } from '../component/outcome.ts';
@@ -9,7 +9,7 @@ import type { Settled } from './fanout.ts';
 import type { Reporter } from './reporter.ts';
 
 /** Well below a source's own share, which therefore still has room for the requests that go elsewhere. */
-const WAITING: Terms = { weight: 0.6, shadow: true };
+const WAITING: Terms = { weight: 0.6, alone: ISOLATE_BYTES, shadow: true };
 
 /** Bounds the requests that wait in the Worker for one sink or one object, so that a stalled one starves no other. */
 export function admitting(reporter: Reporter, next: Consumer): Consumer {

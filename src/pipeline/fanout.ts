@@ -1,8 +1,10 @@
+import { MIB, SHARED_BYTES } from '../component/budget.ts';
 import type { Condition } from '../component/condition.ts';
 import type { Consumer, Delivery } from '../component/delivery.ts';
 import { countRecords, type Event } from '../component/event.ts';
 import { DELIVERED, failureOf, type Outcome, ofBranches, ofParts } from '../component/outcome.ts';
 import type { Node } from '../topology/topology.ts';
+import { Queue } from '../util/queue.ts';
 import type { Reporter } from './reporter.ts';
 import { type Routed, Router } from './router.ts';
 import { Tally } from './tally.ts';
@@ -20,9 +22,35 @@ export function withOwn(own: Outcome, result: Settled): Settled {
   return own === DELIVERED ? result : Promise.resolve(result).then((outcome) => ofParts(own, outcome));
 }
 
+/** The most that one branch usually holds, in copies of its event: above a hop, for the hop, and below it. */
+const COPIES_PER_BRANCH = 4;
+
+/** Whether the node may hold a copy of an event while it waits for memory for another. */
+export const mayCopy = (node: Node): boolean => node.role === 'stage' || node.type.placement !== undefined;
+
+/**
+ * Starts every branch. For a large event, those that are `copying` take turns: side by side, each could hold one copy
+ * and wait for ever for room for its next. In an ordered stream no branch may start late.
+ */
+export function branch(
+  consumers: readonly Consumer[],
+  copying: readonly boolean[],
+  { heldBytes = 0, position }: Delivery,
+  start: (consume: Consumer, index: number) => Settled,
+): Settled[] {
+  const width = Math.max(1, Math.floor((SHARED_BYTES - heldBytes) / (COPIES_PER_BRANCH * heldBytes)));
+  if (width >= consumers.length || heldBytes < MIB || position) return consumers.map(start);
+  const queues = Array.from({ length: width }, () => new Queue());
+  let turn = 0;
+  return consumers.map((consume, i) =>
+    copying[i] ? queues[turn++ % width].run(() => start(consume, i)) : start(consume, i),
+  );
+}
+
 /** The way out of a stage or a stream's entry: it routes, counts and taps the output, and calls the children. */
 export class Fanout {
   private readonly router: Router | undefined;
+  private readonly copying: readonly boolean[];
 
   constructor(
     private readonly reporter: Reporter,
@@ -30,6 +58,7 @@ export class Fanout {
     conditions: ReadonlyMap<string, Condition>,
     private readonly consumers: readonly Consumer[],
   ) {
+    this.copying = children.map(mayCopy);
     this.router = children.some((child) => child.routes) ? new Router(children, conditions) : undefined;
   }
 
@@ -61,7 +90,7 @@ export class Fanout {
   private send(output: Event, routed: Routed | undefined, delivery: Delivery): Settled {
     // Branches share the event, so none of them may release it.
     const given = delivery.copy && this.consumers.length > 1 ? { ...delivery, copy: undefined } : delivery;
-    const results = this.consumers.map((consume, i) => {
+    const results = branch(this.consumers, this.copying, given, (consume, i) => {
       const share = routed ? routed.shares[i] : output;
       return share.length > 0 ? consume(share, given) : DELIVERED;
     });

@@ -3,12 +3,12 @@ import { countRecords, merge } from '../component/event.ts';
 import { REQUEST_DURATION } from '../component/histograms.ts';
 import { DELIVERED, type Outcome, ofBranches, ofParts } from '../component/outcome.ts';
 import type { SourceContext } from '../component/source.ts';
-import { all, withOwn } from './fanout.ts';
+import { all, branch, withOwn } from './fanout.ts';
 import { type Counter, Histogram } from './meters.ts';
 import type { Reporter } from './reporter.ts';
 
 /** A source's side of the pipeline. Every stream is given the same immutable event, so the body is read once. */
-export function intake(reporter: Reporter, streams: readonly Consumer[]): SourceContext {
+export function intake(reporter: Reporter, streams: readonly Consumer[], copying: readonly boolean[]): SourceContext {
   const { meter, node, services } = reporter;
   const source = node.name;
   const latency = new Histogram(services.meters, REQUEST_DURATION, { source });
@@ -37,7 +37,7 @@ export function intake(reporter: Reporter, streams: readonly Consumer[]): Source
       }
       meter.passed(count);
       reporter.show(event);
-      const results = streams.map((stream) => stream(event, delivery));
+      const results = branch(streams, copying, delivery, (stream) => stream(event, delivery));
       return withOwn(own, all(results, ofBranches));
     },
 

@@ -21,7 +21,7 @@ import {
   type Topology,
 } from '../topology/topology.ts';
 import { admitting } from './admission.ts';
-import { Fanout } from './fanout.ts';
+import { Fanout, mayCopy } from './fanout.ts';
 import { intake } from './intake.ts';
 import { orderedEntry, orderedPlacement } from './ordering.ts';
 import { place } from './placement.ts';
@@ -48,6 +48,7 @@ export class Pipeline {
     return intake(
       this.reporter(source),
       streams.map((stream) => this.entry(stream)),
+      streams.map(({ order, children }) => order !== undefined || children.some(mayCopy)),
     );
   }
 
@@ -146,7 +147,7 @@ export class Pipeline {
     const { type, spec } = node;
     if (type.kind === 'resident') {
       const inPartition = ordered && type.acknowledges === 'delivery';
-      return admitting(reporter, place(reporter, type.placement(spec), here, inPartition));
+      return admitting(reporter, place(reporter, type.placement(spec, node.when), here, inPartition));
     }
     const stage = type.kind === 'record' ? perRecord(reporter, node, type) : type.create(spec, reporter.context);
     const waits = type.kind === 'event' || type.waits === true;

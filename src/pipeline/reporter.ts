@@ -1,4 +1,4 @@
-import type { Account } from '../component/budget.ts';
+import { type Account, CONTINUING } from '../component/budget.ts';
 import type { Context } from '../component/context.ts';
 import type { Delivery } from '../component/delivery.ts';
 import { countRecords, type Event } from '../component/event.ts';
@@ -41,7 +41,7 @@ export class Reporter {
 
   /** Nothing is leased until it is told how much. */
   reservation({ deadline, heldBytes }: Delivery): Reservation {
-    this.account ??= this.context.memory.account(`node ${this.node.id}`);
+    this.account ??= this.context.memory.account(`node ${this.node.id}`, CONTINUING);
     return new Reservation(this.account, deadline, heldBytes);
   }
 

@@ -14,6 +14,9 @@ import { keyOf, type Sleeper, Wakes } from './wakes.ts';
 /** How long the pipeline of a replaced version is kept after its last use, for isolates that have yet to switch. */
 const RETIRE_MS = 10_000;
 
+/** How often a node is tried whose version does not load. Its rows are kept meanwhile. */
+const STRANDED_MS = 6 * 3_600_000;
+
 /** What an object needs of the isolate that it lives in. */
 export interface IsolateServices {
   readonly platform: Platform;
@@ -45,7 +48,7 @@ export class ObjectRuntime {
     private readonly isolate: IsolateServices,
     private readonly storage: ObjectStorage,
   ) {
-    const wake = (sleeper: Sleeper, text: () => string): Promise<void> => this.wakeSleeper(sleeper, text);
+    const wake = (sleeper: Sleeper, text: () => string): Promise<number | undefined> => this.wakeSleeper(sleeper, text);
     this.wakes = new Wakes(storage, isolate.platform.clock, wake, () => isolate.draining);
   }
 
@@ -113,7 +116,7 @@ export class ObjectRuntime {
   }
 
   /** Under the version in force if that has the node, and otherwise under the last one that did. */
-  private async wakeSleeper(sleeper: Sleeper, text: () => string): Promise<void> {
+  private async wakeSleeper(sleeper: Sleeper, text: () => string): Promise<number | undefined> {
     const { isolate } = this;
     const inForce = await isolate.current();
     if (!inForce || isolate.draining) throw new Error('no version can run now');
@@ -123,14 +126,17 @@ export class ObjectRuntime {
       ? inForce
       : (this.running(sleeper.digest) ?? (await isolate.load(sleeper.digest, { file: sleeper.file, text: text() })));
     if (!version) {
-      if (this.storage.store(keyOf(sleeper)).list(0, 1).length === 0) return;
-      throw new Error('the last version that had the node no longer loads');
+      if (this.storage.store(keyOf(sleeper)).list(0, 1).length === 0) return undefined;
+      const why = 'still has stored rows, and the last version that had it no longer loads';
+      isolate.platform.complain(topology.mask(`the removed node ${sleeper.node} ${why}; set its variables again`));
+      return this.now() + STRANDED_MS;
     }
     try {
       const built = this.use(version);
       built.usedAt = this.now();
       const standing = node ? (isActive(topology, node) ? 'active' : 'inactive') : 'removed';
       await built.pipeline.resident(sleeper.node).wake?.(standing);
+      return undefined;
     } catch (error) {
       isolate.platform.complain(version.topology.mask(`${sleeper.node} failed when it was woken: ${messageOf(error)}`));
       throw error;

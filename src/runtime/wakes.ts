@@ -33,8 +33,8 @@ interface Entry extends Sleeper {
   time: number;
 }
 
-/** Rejects when the node should be tried again. `text` gives the version that it asked under. */
-export type Wake = (sleeper: Sleeper, text: () => string) => Promise<void>;
+/** Rejects when the node should be tried again soon, or gives a later time for that. `text` gives the version that it asked under. */
+export type Wake = (sleeper: Sleeper, text: () => string) => Promise<number | undefined>;
 
 export class Wakes {
   private readonly store: Store;
@@ -90,13 +90,12 @@ export class Wakes {
 
   private async wakeOne(entry: Entry): Promise<void> {
     entry.time = Number.POSITIVE_INFINITY;
-    const failed = await this.wake(entry, () => new TextDecoder().decode(this.store.read(entry.row))).then(
-      () => false,
-      () => true,
+    const again = await this.wake(entry, () => new TextDecoder().decode(this.store.read(entry.row))).catch(
+      () => this.clock.now() + RETRY_MS,
     );
     // A request under another version has replaced the entry.
     if (this.entries.get(keyOf(entry)) !== entry) return;
-    if (failed) entry.time = Math.min(entry.time, this.clock.now() + RETRY_MS);
+    entry.time = Math.min(entry.time, again ?? entry.time);
     if (entry.time !== Number.POSITIVE_INFINITY) return;
     this.store.delete(entry.row);
     this.entries.delete(keyOf(entry));

@@ -2,11 +2,10 @@ import type { Path } from './problem.ts';
 
 type Fields = Record<string | number, unknown>;
 
-const startsWith = (path: Path, start: Path): boolean => start.every((step, i) => path[i] === step);
-
 /** The reader's own copy of the value at `base`, which it changes until it parses. Paths are those of the document. */
 export class Copy {
-  private readonly removed: Path[] = [];
+  /** Something has been taken out. */
+  incomplete = false;
 
   constructor(
     public value: unknown,
@@ -35,12 +34,7 @@ export class Copy {
     });
     if (fields.some((at) => at.length === this.base.length)) return false;
     for (const at of fields) delete (this.get(at.slice(0, -1)) as Fields | undefined)?.[at[at.length - 1]];
-    this.removed.push(...fields);
+    this.incomplete = true;
     return true;
-  }
-
-  /** Whether something has been taken out at this path or inside it. */
-  removedAt(path: Path): boolean {
-    return this.removed.some((at) => startsWith(at, path));
   }
 }

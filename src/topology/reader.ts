@@ -65,7 +65,7 @@ export class Reader {
       const found = result.error.issues.flatMap((issue) => complaints(issue, path));
       if (found.filter((complaint) => this.retype(copy, complaint)).length > 0) continue;
       const unknowable = ({ path: at, choice }: Complaint): boolean =>
-        copy.removedAt(at) || (this.unsetAt(at).length > 0 && !(choice && needsChoices));
+        copy.incomplete || (this.unsetAt(at).length > 0 && !(choice && needsChoices));
       const certain = found.filter((complaint) => !unknowable(complaint));
       for (const complaint of certain) this.complain(complaint);
       if (certain.length > 0) return undefined;

@@ -53,10 +53,27 @@ test.for([
   ['half of a rate limit', { spec: { rate_limit: [{ requests: '${env:X}', window: '1s' }] } }],
   ['an origin', { spec: { cors: { origins: ['${env:X}'] } } }],
   ['a route', { routes: { a: '${env:X}' }, sinks: [{ ...nats(), route: 'a' }] }],
+  [
+    'what a step sets',
+    { stages: [{ name: 't', type: 'transform', spec: { steps: [{ set: 'body', value: '${env:X} * 2' }] } }] },
+  ],
+  [
+    'a path, beside a source on the default one',
+    {
+      sources: [
+        { name: 'a', type: 'otlp' },
+        { name: 'b', type: 'otlp', spec: { path: '/${env:X}' } },
+      ],
+      streams: [],
+    },
+  ],
   ['a switch', { active: '${env:X}' }],
   ['a choice of a sink', { sinks: [nats({ stream_config: { retention: '${env:X}' } })] }],
 ])('%s may be unset', async ([, fields]) => {
-  expect(await errorsOf({ sinks: [nats()], ...fields })).toMatchObject({ loads: true, errors: [] });
+  expect(await errorsOf(fields.streams ? fields : { sinks: [nats()], ...fields })).toMatchObject({
+    loads: true,
+    errors: [],
+  });
 });
 
 test('an unset type is reported as not set', async () => {

@@ -22,8 +22,9 @@ export interface Sorted {
 interface Claim {
   readonly outcome: Promise<Outcome>;
   /** How many keys were claimed before its first, and how many it has. */
-  readonly start: number;
+  start: number;
   count: number;
+  readonly keys: Int32Array;
   released: boolean;
 }
 
@@ -55,13 +56,13 @@ function readKeys(event: Event, readerOf: (payload: Payload) => KeyReader): { ke
 export class Claims {
   private ring = new KeyRing(capacityFor(0));
   /** Those whose keys are in the ring, oldest first. A released one stays until all before it are released too. */
-  private readonly claims: Claim[] = [];
+  private claims: Claim[] = [];
   private claimed = 0;
 
   /** Throws what a reader throws, and then has claimed nothing. */
   sort(event: Event, readerOf: (payload: Payload) => KeyReader, delivered: KeyRing): Sorted {
     const { keys, kinds } = readKeys(event, readerOf);
-    const { own, release } = this.open(kinds.length);
+    const { own, release } = this.open(keys);
     const { ring } = this;
     delivered.prefetch(keys);
 
@@ -93,23 +94,34 @@ export class Claims {
     return { fresh, keys: keys.subarray(0, own.count * KEY_WORDS), duplicates, copies, release };
   }
 
-  private open(records: number): { own: Claim; release: Sorted['release'] } {
-    const { claims } = this;
-    if (this.ring.size + records > this.ring.capacity)
-      this.ring = this.ring.resized(capacityFor(this.ring.size + records));
+  private open(keys: Int32Array): { own: Claim; release: Sorted['release'] } {
+    if (this.ring.size + keys.length / KEY_WORDS > this.ring.capacity) this.rebuild(keys.length / KEY_WORDS);
     let settle: (outcome: Outcome) => void;
     const outcome = new Promise<Outcome>((resolve) => {
       settle = resolve;
     });
-    const own: Claim = { outcome, start: this.claimed, count: 0, released: false };
-    claims.push(own);
+    const own: Claim = { outcome, start: this.claimed, count: 0, keys, released: false };
+    this.claims.push(own);
     const release = (result: Outcome): void => {
+      const { claims } = this;
       own.released = true;
       while (claims[0]?.released) this.ring.forgetOldest((claims.shift() as Claim).count);
       if (claims.length === 0 && this.ring.capacity > KEPT_KEYS) this.ring = new KeyRing(KEPT_KEYS);
       settle(result.kind === 'delivered' ? result : { ...result, message: FAILED });
     };
     return { own, release };
+  }
+
+  /** With only the claims that are still open, so that one slow delivery does not keep the keys of all later ones. */
+  private rebuild(more: number): void {
+    this.claims = this.claims.filter(({ released }) => !released);
+    this.ring = new KeyRing(capacityFor(1.5 * this.claims.reduce((sum, { count }) => sum + count, more)));
+    this.claimed = 0;
+    for (const claim of this.claims) {
+      claim.start = this.claimed;
+      this.claimed += claim.count;
+      for (let key = 0; key < claim.count; key++) this.ring.add(claim.keys, key * KEY_WORDS);
+    }
   }
 
   private holderOf(age: number): Claim | undefined {

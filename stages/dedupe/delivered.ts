@@ -5,9 +5,9 @@
  * space, and the time of writing. A row of another format is left as it is.
  */
 
-import { MIB, Share } from '../../src/component/budget.ts';
+import { GRACE_MS, MIB, Share } from '../../src/component/budget.ts';
 import { messageOf } from '../../src/component/outcome.ts';
-import type { ResidentContext } from '../../src/component/resident.ts';
+import type { NodeState, ResidentContext } from '../../src/component/resident.ts';
 import { rowsOf } from '../../src/component/store.ts';
 import { concat } from '../../src/otlp/writer.ts';
 import { KEY_WORDS } from './key.ts';
@@ -27,6 +27,8 @@ const BYTES_PER_ROW = 32;
 /** What all `dedupe` stages in one isolate hold together. */
 const POOL_BYTES = 26 * MIB;
 
+const IDLE_MS = GRACE_MS / 2;
+
 interface Segment {
   /** Missing until it is written, and when it could not be. */
   row: number | undefined;
@@ -44,36 +46,32 @@ export class DeliveredKeys {
   private unwritten: { readonly segment: Segment; readonly keys: Int32Array[]; cancel(): void } | undefined;
   /** When the allowance of rows will be whole again. */
   private restedAt = 0;
+  private loaded = false;
+  private usedAt = 0;
+  private watching = false;
   private readonly share: Share;
 
   constructor(private readonly context: ResidentContext) {
     this.share = new Share(context.memory.part('dedupe', POOL_BYTES));
-    for (const { id, label } of rowsOf(context.store)) {
-      const [format, time] = label.split(' ');
-      const body = format === FORMAT ? context.store.read(id) : undefined;
-      if (body)
-        this.append(new Int32Array(body.buffer, body.byteOffset, body.length >> 2), this.begin(Number(time), id));
-    }
   }
 
-  /** For looking up. It is replaced as it grows, so it serves only until the next `await`. */
-  get keys(): KeyRing {
-    return this.ring;
-  }
-
-  forgetOlderThan(windowMs: number): void {
+  /** The keys that were delivered within the window. The ring serves only until the next `await`. */
+  within(windowMs: number): KeyRing {
+    this.use();
     const oldest = this.context.clock.now() - windowMs;
     while (this.segments.length > 0 && this.segments[0].time <= oldest) this.forgetSegment();
+    return this.ring;
   }
 
   /**
    * Resolves once the keys are stored or, in an object that is too busy for a row each time, are sure to be soon. It
    * never rejects: the records are delivered, whatever becomes of their keys.
    */
-  async remember(keys: Int32Array, windowMs: number): Promise<void> {
+  async remember(keys: Int32Array, windowMs: number, wakeAt: NodeState['wakeAt']): Promise<void> {
     if (keys.length === 0) return;
-    const { clock, wakeAt, draining, store } = this.context;
+    const { clock, draining, store } = this.context;
     const now = clock.now();
+    this.use();
     for (let start = 0; start < keys.length; start += MAX_KEYS_IN_ROW * KEY_WORDS) {
       const part = keys.subarray(start, start + MAX_KEYS_IN_ROW * KEY_WORDS);
       const waitingWords = this.unwritten?.keys.reduce((sum, { length }) => sum + length, 0) ?? 0;
@@ -112,13 +110,40 @@ export class DeliveredKeys {
   }
 
   /** For a wake: deletes what has expired, gives back memory, and asks to be woken again while any key is left. */
-  sweep(windowMs: number): void {
-    this.forgetOlderThan(windowMs);
+  sweep(windowMs: number, wakeAt: NodeState['wakeAt']): void {
+    this.within(windowMs);
     this.deleteObsolete();
     this.fit(this.ring.size, true);
     const newest = this.segments.at(-1);
-    if (newest) this.context.wakeAt(newest.time + windowMs);
+    if (newest) wakeAt(newest.time + windowMs);
     else this.share.release();
+  }
+
+  /** Reads the rows if they are not in memory, and renews the lease. */
+  private use(): void {
+    const { store, clock } = this.context;
+    this.usedAt = clock.now();
+    for (const { id, label } of this.loaded ? [] : rowsOf(store)) {
+      const [format, time] = label.split(' ');
+      const body = format === FORMAT ? store.read(id) : undefined;
+      if (body)
+        this.append(new Int32Array(body.buffer, body.byteOffset, body.length >> 2), this.begin(Number(time), id));
+    }
+    this.loaded = true;
+    this.fit(this.ring.size, false);
+  }
+
+  /** A lease lapses when it is not used, so a ring that has grown is given up before that. */
+  private unloadWhenIdle(): void {
+    const { clock } = this.context;
+    const left = this.usedAt + IDLE_MS - clock.now();
+    this.watching = left > 0;
+    if (this.watching) return void clock.setTimer(left, () => this.unloadWhenIdle());
+    this.storing(() => this.deleteObsolete());
+    this.ring = new KeyRing(capacityFor(0));
+    this.segments.length = 0;
+    this.loaded = false;
+    this.share.release();
   }
 
   private begin(time: number, row?: number): Segment {
@@ -149,6 +174,7 @@ export class DeliveredKeys {
     const holds = (): boolean => this.share.hold(capacity * BYTES_PER_KEY + this.segments.length * BYTES_PER_ROW);
     while (!holds() && capacity > this.ring.capacity) capacity /= 2;
     if (capacity !== this.ring.capacity) this.ring = this.ring.resized(capacity);
+    if (capacity > capacityFor(0) && !this.watching) this.unloadWhenIdle();
   }
 
   /** Gives the number of its keys. */

@@ -13,6 +13,7 @@ const stream = (spec = {}, fields = {}) => ({ stages: [{ name: 'once', type: 'de
 const start = (spec?, options?) => runTopology(stream(spec), options);
 const timed = (body, attrs = {}, fields = {}) => log(body, attrs, { time_unix_nano: 1n, ...fields });
 const lines = (bodies) => logs([...bodies].map((body) => timed(body)));
+const page = (n) => lines(Array.from({ length: 500 }, (_, i) => `${n} ${i}`));
 const after = (ms, result?) => new Promise((resolve) => setTimeout(resolve, ms, result));
 const rows = (weir) => [...rowsOf(weir.running.storage('dedupe main/once 0').store('dedupe main/once'))];
 
@@ -76,6 +77,41 @@ test("a key of the user's decides alone, and an empty one or a record outside `w
   const records = [{ id: 1 }, { id: 1 }, { id: '1' }, { id: 1, skip: true }, {}, {}, { id: '' }, { id: '' }];
   await send(weir, logs(records.map((attrs, i) => log(String(i), attrs))));
   expect(weir.labels()).toEqual([...'0234567']);
+});
+
+test('a key is not evaluated for a record outside `when`, however many shards there are', async () => {
+  const spec = { key: "int(attributes.get_attr('n'))", shards: 2 };
+  const weir = await runTopology(stream(spec, { when: "attributes.has_attr('n')" }));
+  expect([await send(weir, logs([log('a')])), weir.labels()]).toEqual([200, ['a']]);
+});
+
+test('a copy still finds the first under way after many other records have passed it', async () => {
+  const waits = [() => after(5000)];
+  const weir = await start({}, { answers: { out: () => waits.shift()?.() } });
+  await send(weir, lines(['slow']));
+  for (let n = 0; n < 6; n++) await send(weir, page(n));
+  expect(await send(weir, lines(['slow']))).toBeUndefined();
+  await pass(5000);
+  expect(weir.counts('main/once')).toMatchObject({ out: 3001, dropped: { duplicate: 1 } });
+});
+
+test('an idle stage gives its memory back, and reads its keys again when it needs them', async () => {
+  const weir = await start();
+  for (let n = 0; n < 4; n++) await send(weir, page(n));
+  await pass(31_000);
+  expect(weir.memory.used).toBe(0);
+  await send(weir, page(1));
+  expect(weir.counts('main/once').dropped).toEqual({ duplicate: 500 });
+});
+
+test('a removed stage whose version no longer loads is reported, and its object rests', async () => {
+  const weir = await start();
+  await send(weir, lines('a'));
+  await weir.push({});
+  weir.restart();
+  weir.running.load = async () => undefined;
+  await pass(3_600_000);
+  expect(weir.complaints).toEqual([expect.stringContaining('main/once still has stored rows')]);
 });
 
 test('a key that fails rejects the event, and claims none of its keys', async () => {
@@ -160,7 +196,6 @@ test('rows of format 1 are read, and a row of a later format is left alone', asy
 test('when memory is short it forgets the oldest keys, says so, and loses no record', async () => {
   const weir = await start();
   weir.memory.part('dedupe', 64 * 1024);
-  const page = (n) => lines(Array.from({ length: 500 }, (_, i) => `${n} ${i}`));
   for (let n = 0; n < 10; n++) await send(weir, page(n));
   expect(weir.memory.used).toBeLessThanOrEqual(64 * 1024);
   expect([weir.counts('main/once').notes, rows(weir).length]).toEqual([{ forgotten_early: 3000 }, 4]);

@@ -22,12 +22,12 @@ export default residentStage({
   acknowledges: 'delivery',
   takesWhen: true,
 
-  placement: ({ key, shards }) => ({
+  placement: ({ key, shards }, when) => ({
     by: 'key',
     family: 'dedupe',
     partitions: shards,
     hash(payload, request) {
-      const keyOf = keyReader(payload, key, request);
+      const keyOf = keyReader(payload, key, request, when);
       return (cursor) => keyOf(cursor)?.partition ?? 0;
     },
     linger: { ms: 10, records: 8192, bytes: Number.POSITIVE_INFINITY },
@@ -41,13 +41,13 @@ export default residentStage({
 
     return {
       async consume(event, delivery) {
-        delivered.forgetOlderThan(window);
+        const known = delivered.within(window);
         const readerOf = (payload: Payload): KeyReader => keyReader(payload, key, delivery.request, context.when);
-        const { fresh, keys, duplicates, copies, release } = claims.sort(event, readerOf, delivered.keys);
+        const { fresh, keys, duplicates, copies, release } = claims.sort(event, readerOf, known);
         context.drop('duplicate', duplicates);
 
         let outcome = fresh.length > 0 ? await context.next(fresh, delivery) : DELIVERED;
-        if (outcome.kind === 'delivered') await delivered.remember(keys, window);
+        if (outcome.kind === 'delivered') await delivered.remember(keys, window, context.wakeAt);
         release(outcome);
 
         // A copy of a record that was under way shares that record's outcome.
@@ -62,7 +62,7 @@ export default residentStage({
         }
         return outcome;
       },
-      wake: () => delivered.sweep(window),
+      wake: () => delivered.sweep(window, context.wakeAt),
       flush: () => delivered.write(),
     };
   },

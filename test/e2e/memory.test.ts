@@ -15,6 +15,11 @@ const dedupe = (name) => ({ name, type: 'dedupe' });
 const CASES = {
   five: Array(5).fill([batch]),
   rewritten: [[mark('above'), batch, mark('below')]],
+  twice: [
+    [mark('above'), batch],
+    [batch, mark('below')],
+    [mark('above'), batch],
+  ],
   deep: [[batch, ...[...'abc'].map(dedupe)]],
 };
 
@@ -46,6 +51,10 @@ test('16 MiB reach five batches, each of them once', async () => {
 
 test('20 MiB are rewritten above a batch and below it', async () => {
   expect([(await send('rewritten', 20)).status, arrivedMebibytes()]).toEqual([200, 20]);
+});
+
+test('20 MiB reach three streams that each rewrite and batch them', async () => {
+  expect([(await send('twice', 20)).status, arrivedMebibytes()]).toEqual([200, 3 * 20]);
 });
 
 test('a request that could never fit in all the objects on its way gets 413, and nothing is sent', async () => {

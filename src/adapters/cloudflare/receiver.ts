@@ -1,6 +1,6 @@
 /** The far end of the hop: opens envelopes, runs their calls, and answers each as soon as it has settled. */
 
-import { CALLER_BYTES, MIB, RECORD_BYTES } from '../../component/budget.ts';
+import { CALLER_BYTES, CONTINUING, MIB, RECORD_BYTES } from '../../component/budget.ts';
 import { countRecords, type Event } from '../../component/event.ts';
 import { DELIVERED } from '../../component/outcome.ts';
 import { NeverFits, NoMemory, Reservation } from '../../component/reservation.ts';
@@ -48,7 +48,7 @@ export class Receiver {
     const length = Number(request.headers.get(LENGTH_HEADER));
     // Earlier releases send none.
     const [node, timeLeft, sender, held]: Arrival = JSON.parse(request.headers.get(ARRIVAL_HEADER) ?? '["", 0, "", 0]');
-    const account = this.isolate.platform.memory.account(`envelopes for ${node}`);
+    const account = this.isolate.platform.memory.account(`envelopes for ${node}`, CONTINUING);
     const reservation = new Reservation(account, Date.now() + timeLeft, sender === isolateId() ? held : 0);
     let settled: Promise<unknown> | undefined;
     try {
