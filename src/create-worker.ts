@@ -7,10 +7,11 @@ import type { ExecutionContext, WeirEnv } from './adapters/cloudflare/workers.ts
 import type { WaitUntil } from './component/delivery.ts';
 import type { Components } from './component/registry.ts';
 import { type OwnComponents, withOwn } from './custom/registry.ts';
-import { health, ingest, tick } from './runtime/ingest.ts';
+import { failed, health, ingest, tick } from './runtime/ingest.ts';
 import type { Isolate } from './runtime/isolate.ts';
 import { sinks } from './sinks/index.ts';
 import { sources } from './sources/index.ts';
+import { printable } from './util/text.ts';
 
 export const builtIn: Components = { sources, stages, sinks };
 
@@ -45,14 +46,21 @@ export function createWorker({ topology, ...own }: WorkerOptions): Worker {
   return {
     // Ingest skips the router: a source's paths come from the topology, and a small request would feel the cost.
     fetch(request, env, context) {
-      const { platform, isolate } = runningWith(env as WeirEnv);
-      const waitUntil: WaitUntil = (work) => context.waitUntil(work);
-      const path = getPath(request);
-      if (!OWN_PATHS.test(path)) {
-        platform.locate(request);
-        return ingest(isolate, request, path, waitUntil);
+      try {
+        const { platform, isolate } = runningWith(env as WeirEnv);
+        const waitUntil: WaitUntil = (work) => context.waitUntil(work);
+        const path = getPath(request);
+        if (!OWN_PATHS.test(path)) {
+          platform.locate(request);
+          return ingest(isolate, request, path, waitUntil);
+        }
+        const answer = path.startsWith('/healthz')
+          ? health(isolate, request, waitUntil)
+          : administer(isolate, request, context);
+        return answer.catch((error) => failed(request, error, isolate.complain));
+      } catch (error) {
+        return failed(request, error, (line) => console.error(printable(line)));
       }
-      return path.startsWith('/healthz') ? health(isolate, request, waitUntil) : administer(isolate, request, context);
     },
     scheduled: (_event, env) => tick(runningWith(env as WeirEnv).isolate),
   };

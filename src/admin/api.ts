@@ -2,7 +2,7 @@
 
 import { Hono } from 'hono';
 import { messageOf } from '../component/outcome.ts';
-import { ControlUnreachable } from '../runtime/control-plane.ts';
+import { ControlUnreachable } from '../runtime/control-calls.ts';
 import { shutDown } from '../runtime/ingest.ts';
 import { shorten } from '../util/text.ts';
 import { ownOrigin, withToken } from './access.ts';
@@ -47,9 +47,10 @@ admin.notFound((c) => {
 });
 
 admin.onError((error, c) => {
+  if (!(error instanceof Refusal) || error.status === 503) c.header('retry-after', '2');
   if (error instanceof Refusal) return c.json({ message: error.message, problems: error.problems }, error.status);
   if (error instanceof ControlUnreachable)
-    return c.json({ message: `the control plane cannot be reached: ${error.message}` }, 503, { 'retry-after': '2' });
-  c.env.isolate.platform.complain(`${c.req.method} ${c.req.path} failed: ${messageOf(error)}`);
-  return c.json({ message: 'the call failed; the reason is in the log of the Worker' }, 500);
+    return c.json({ message: `the control plane cannot be reached: ${error.message}` }, 503);
+  c.env.isolate.complain(`${c.req.method} ${c.req.path} failed: ${messageOf(error)}`);
+  return c.json({ message: 'the call failed; the reason is in the log of the Worker' }, 503);
 });

@@ -2,44 +2,50 @@
 
 import type { Counter, NodeError, Report } from '../pipeline/meters.ts';
 import type { TopologyFile } from '../topology/file.ts';
-import { type Database, History, type Version, type VersionInfo } from './history.ts';
+import type { Callers, Synced } from './control-calls.ts';
+import { Deploys, type OwnDeploy } from './deploys.ts';
+import type { History, Version, VersionInfo } from './history.ts';
+import { Width } from './relays.ts';
 import { type Tapped, Totals } from './totals.ts';
 import { digestOf } from './versions.ts';
 
 /** Totals are written this long after they change, so an eviction loses little and a busy pipeline writes rarely. */
 const STORE_AFTER_MS = 5000;
 
-export interface Synced {
-  /** Missing when the isolate has it already. */
-  readonly latest?: Version;
-  readonly watched: readonly string[];
-}
-
 export class ControlPlane {
+  private readonly deploys: Deploys;
   private readonly totals: Totals;
+  private readonly width: Width;
+  private inForce: Version;
   private storing = false;
 
+  /** `own` is what the object itself was deployed with. */
   constructor(
     private readonly history: History,
-    private inForce: Version,
+    own: OwnDeploy,
   ) {
+    this.deploys = new Deploys(history, own);
+    this.inForce = history.latest() as Version;
     this.totals = new Totals(history.setting('totals'));
+    // Stored, or every isolate would turn to this object after its restart.
+    this.width = new Width(Number(history.setting('width') ?? 0));
   }
 
-  /** `bundled` is the deployed file. */
-  static async open(database: Database, bundled: TopologyFile): Promise<ControlPlane> {
-    const digest = await digestOf(bundled.text);
-    const history = new History(database);
-    return new ControlPlane(history, history.deployed(bundled, digest));
-  }
-
-  sync(known: number, report: Report): Synced {
+  /** The Workers of the first release give no `callers`. */
+  sync(known: number, report: Report, callers: Callers = { deploys: [], calls: 0 }): Synced {
+    const { history, deploys, width } = this;
+    for (const deploy of callers.deploys) if (deploys.heard(deploy)) this.inForce = history.latest() as Version;
+    if (width.count(callers.calls)) history.set('width', String(width.value));
     this.totals.add(report);
     if (report.counters.length > 0 && !this.storing) {
       this.storing = true;
       setTimeout(() => this.storing && this.store(), STORE_AFTER_MS);
     }
-    return { latest: known === this.inForce.version ? undefined : this.inForce, watched: this.totals.watched() };
+    return {
+      latest: known === this.inForce.version ? undefined : this.inForce,
+      watched: this.totals.watched(),
+      tree: { width: width.value, age: 0, deployed: deploys.known },
+    };
   }
 
   store(): void {
@@ -60,10 +66,9 @@ export class ControlPlane {
   }
 
   /** Puts a topology in force that the caller has checked. Gives null, and changes nothing, unless `expected` is in force. */
-  async put(topology: TopologyFile, origin: string, expected: number | null): Promise<Version | null> {
-    const digest = await digestOf(topology.text);
+  put(topology: TopologyFile, origin: string, expected: number | null): Version | null {
     if (expected !== null && expected !== this.inForce.version) return null;
-    this.inForce = this.history.add(topology, digest, origin);
+    this.inForce = this.history.add(topology, digestOf(topology.text), origin);
     return this.inForce;
   }
 
@@ -79,11 +84,8 @@ export class ControlPlane {
   }
 }
 
-/** The call may or may not have had its effect. */
-export class ControlUnreachable extends Error {}
-
 /** Calls a method of the control plane, wherever that is. Rejects with `ControlUnreachable`. */
 export type Control = <Name extends keyof ControlPlane>(
   method: Name,
   ...values: Parameters<ControlPlane[Name]>
-) => Promise<Awaited<ReturnType<ControlPlane[Name]>>>;
+) => Promise<ReturnType<ControlPlane[Name]>>;

@@ -51,14 +51,20 @@ export class History {
     this.sql.exec('INSERT OR REPLACE INTO settings VALUES (?, ?)', name, value);
   }
 
-  /** The version in force. The bundled file becomes a new one if it is not the file of the last deploy. */
-  deployed(bundled: TopologyFile, digest: string): Version {
-    return this.storage.transactionSync(() => {
-      const latest = this.sql.exec<Version>('SELECT * FROM versions ORDER BY version DESC LIMIT 1').toArray()[0];
-      if (latest && this.setting('bundled') === digest) return latest;
-      this.set('bundled', digest);
-      return latest?.digest === digest ? latest : this.add(bundled, digest, 'deploy');
-    });
+  /** All that `work` writes is stored, or none of it. */
+  atomically<T>(work: () => T): T {
+    return this.storage.transactionSync(work);
+  }
+
+  latest(): Version | undefined {
+    return this.sql.exec<Version>('SELECT * FROM versions ORDER BY version DESC LIMIT 1').toArray()[0];
+  }
+
+  /** The versions that are newer than this one, oldest first. */
+  since(version: number): Pick<Version, 'origin' | 'digest'>[] {
+    return this.sql
+      .exec<Version>('SELECT origin, digest FROM versions WHERE version > ? ORDER BY version', version)
+      .toArray();
   }
 
   add({ text, file }: TopologyFile, digest: string, origin: string): Version {

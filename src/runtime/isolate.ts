@@ -10,24 +10,14 @@ import type { Loaded } from '../topology/load.ts';
 import { formatProblem } from '../topology/problem.ts';
 import { isActive } from '../topology/topology.ts';
 import { touch } from '../util/touch.ts';
-import { wait, within } from '../util/wait.ts';
+import { wait } from '../util/wait.ts';
+import { type ControlAccess, ControlLink } from './control-link.ts';
 import type { Control } from './control-plane.ts';
+import type { Version } from './history.ts';
 import type { Listener } from './listener.ts';
 import type { IsolateServices } from './object.ts';
 import type { Platform } from './platform.ts';
-import { WATCH_MS } from './totals.ts';
 import type { LoadedVersion } from './versions.ts';
-
-/** A request waits for a check when the last one is older. That keeps a push in force everywhere within 5 s. */
-const FRESH_MS = 4500;
-
-/** How long after doing some work an isolate checks and reports, in the background. Sooner while a tap is open. */
-const REPORT_MS = 2000;
-const TAP_REPORT_MS = 500;
-
-/** The longest wait for a check. An isolate with no topology has nothing better to do, and waits longer. */
-const CHECK_MS = 1000;
-const COLD_CHECK_MS = 5000;
 
 const KEPT_VERSIONS = 4;
 
@@ -55,6 +45,7 @@ interface Edge {
  */
 export class Isolate implements IsolateServices {
   readonly meters = new Meters();
+  readonly control: Control;
   draining = false;
   /** Requests that have not been answered yet, those whose client has gone included. */
   requests = 0;
@@ -62,66 +53,59 @@ export class Isolate implements IsolateServices {
   private readonly edges = new WeakMap<InForce, Edge>();
   /** Nothing for a version that does not load here. */
   private readonly versions = new Map<string, LoadedVersion | undefined>();
-  private checkedAt = 0;
-  private reportDueAt = 0;
-  private watching = false;
+  private readonly link: ControlLink;
 
   constructor(
     readonly platform: Platform,
-    readonly control: Control,
+    private readonly access: ControlAccess,
     private readonly components: Components,
-  ) {}
+  ) {
+    this.control = access.control;
+    this.link = new ControlLink(access, {
+      meters: this.meters,
+      known: () => this.inForce?.number ?? 0,
+      adopt: (version, waitUntil) => this.adopt(version, waitUntil),
+      complain: platform.complain,
+    });
+  }
 
   /** The version in force, if it is known without asking. */
   fresh(waitUntil?: WaitUntil): InForce | undefined {
-    if (Date.now() - this.checkedAt >= FRESH_MS) return undefined;
+    if (!this.link.fresh) return undefined;
     this.reportSoon(waitUntil);
     return this.inForce;
   }
 
   /** Gives nothing while no version is known. The bundled file is never a stand-in: it may lack a pushed `redact`. */
   async current(waitUntil?: WaitUntil): Promise<InForce | undefined> {
-    return this.fresh(waitUntil) ?? (await this.check(waitUntil));
-  }
-
-  /** An idle isolate runs no timers, so the request that calls this keeps it awake until it has reported. */
-  reportSoon(waitUntil?: WaitUntil): void {
-    const now = Date.now();
-    // A time and not a flag, because the request that owns the timer can be cancelled.
-    if (now < this.reportDueAt + CHECK_MS || this.draining) return;
-    const delay = this.watching ? TAP_REPORT_MS : REPORT_MS;
-    this.reportDueAt = now + delay;
-    const reported = wait(delay).then(() => {
-      this.reportDueAt = 0;
-      return this.check(waitUntil);
-    });
-    waitUntil?.(reported);
-  }
-
-  /** Hands over what was counted, and learns the version in force. Each caller does its own I/O. */
-  async check(waitUntil?: WaitUntil): Promise<InForce | undefined> {
-    const startedAt = Date.now();
-    const synced = this.sync(waitUntil).catch((error) =>
-      this.platform.complain(`the control plane cannot be reached: ${messageOf(error)}`),
-    );
-    waitUntil?.(synced);
+    if (this.fresh(waitUntil)) return this.inForce;
+    const refreshed = this.link.refresh(waitUntil);
     // After a pause, so that the question has left before the isolate is busy.
     if (!engine) await wait(0).then(importEngine);
-    await within(this.inForce ? CHECK_MS : COLD_CHECK_MS, synced, () => {});
-    // Also after a failure: ingest goes on with the last version known, without every request waiting again.
-    this.checkedAt = Math.max(this.checkedAt, startedAt);
+    await refreshed;
     return this.inForce;
   }
 
-  private async sync(waitUntil: WaitUntil | undefined): Promise<void> {
-    const report = this.meters.report();
-    const { latest, watched } = await this.control('sync', this.inForce?.number ?? 0, report).catch((error) => {
-      this.meters.add(report.counters);
-      throw error;
-    });
-    this.watching = watched.length > 0;
-    this.meters.watch(watched, Date.now() + WATCH_MS);
-    const loaded = latest && (await this.load(latest.digest, latest));
+  /** Logs a line that may quote a variable's value. */
+  readonly complain = (line: string): void => this.platform.complain(this.inForce?.topology.mask(line) ?? line);
+
+  /** Whether this isolate runs the deploy of that time, and its file has come into force. */
+  hasDeployed(time: number): boolean {
+    return time === this.access.deploy.time && this.link.deployed;
+  }
+
+  reportSoon(waitUntil?: WaitUntil): void {
+    if (!this.draining) this.link.reportSoon(waitUntil);
+  }
+
+  /** Hands over what was counted, and learns the version in force, now and from the control plane itself. */
+  async check(waitUntil?: WaitUntil): Promise<InForce | undefined> {
+    await this.link.check(waitUntil, true);
+    return this.inForce;
+  }
+
+  private async adopt(latest: Version, waitUntil: WaitUntil | undefined): Promise<void> {
+    const loaded = await this.load(latest.digest, latest);
     // Answers can pass one another, and an older one must not undo a newer.
     if (!loaded || latest.version <= (this.inForce?.number ?? 0)) return;
     this.inForce = { ...loaded, number: latest.version };

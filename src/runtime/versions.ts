@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { TopologyFile } from '../topology/file.ts';
 import type { Topology } from '../topology/topology.ts';
 
@@ -11,7 +12,4 @@ export interface LoadedVersion extends NamedTopology {
   readonly topology: Topology;
 }
 
-export async function digestOf(text: string): Promise<string> {
-  const hash = new Uint8Array(await crypto.subtle.digest('SHA-256', new TextEncoder().encode(text)));
-  return Array.from(hash.subarray(0, 12), (byte) => byte.toString(16).padStart(2, '0')).join('');
-}
+export const digestOf = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 24);

@@ -2,8 +2,8 @@ import parsePrometheus from 'parse-prometheus-text-format';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startBackend } from '../support/backend.ts';
 import { topologyText } from '../support/client.ts';
+import { startRig } from '../support/rig.ts';
 import { log, logs } from '../support/telemetry.ts';
-import { startWeir } from '../support/weir.ts';
 
 const ODD = 'a "quoted\\" <b>{name}</b>';
 const env = { SECRET: 'secret-value-4711', FIELD: 'stringValue' };
@@ -26,21 +26,27 @@ const STREAM = {
 
 let backend;
 let weir;
-const send = (...records) => weir.post('logs', logs(records), { headers: { 'x-api-key': 'ingest-key-for-tests' } });
+/** To another isolate than the one that the admin API is asked in. */
+const send = (...records) =>
+  weir.edges[1].post('logs', logs(records), { headers: { 'x-api-key': 'ingest-key-for-tests' } });
 
+/** Spares the tests the wait for the next reports: to hand over what there is, and to learn of a new tap. */
 async function get(path, init) {
+  await weir.report();
   const response = await weir.admin(path, init);
+  await weir.report();
   return { status: response.status, ...(await response.json()) };
 }
 
 beforeAll(async () => {
   backend = await startBackend();
-  weir = await startWeir(STREAM, { env: { ...env, BACKEND: backend.url } });
+  weir = await startRig(STREAM, { env: { ...env, BACKEND: backend.url } });
 });
 afterAll(() => Promise.all([weir.stop(), backend.close()]));
 
 describe('the metrics', () => {
   async function scrape() {
+    await weir.report();
     const text = await (await weir.admin('/metrics')).text();
     const families = new Map(parsePrometheus(text).map(({ name, metrics }) => [name, metrics]));
     const values = (name, labels) =>
@@ -172,6 +178,7 @@ test('no answer and no log line shows a resolved variable', async () => {
   await get('/tap?node=tag');
   backend.answerNext({ status: 500, body: `bad token ${env.SECRET}` }, { status: 500, body: env.SECRET });
   await send(log('broken', {}, { severity_number: 17 }));
+  await weir.report();
   const paths = ['topology', 'graph', 'versions/1', 'streams', 'stats', 'metrics', 'tap?node=tag', 'tap?node=nowhere'];
   for (const path of paths) {
     const text = await (await weir.admin(`/${path}`)).text();

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { startBackend } from '../support/backend.ts';
+import { startRig } from '../support/rig.ts';
 import { log, logs } from '../support/telemetry.ts';
 import { ADMIN_TOKEN, startWeir } from '../support/weir.ts';
 
@@ -33,7 +34,7 @@ const send = () => weir.post('logs', logs([log('hello')]), { headers: { 'x-api-k
 
 beforeAll(async () => {
   backend = await startBackend();
-  weir = await startWeir(TOPOLOGY, { env: { ...env, BACKEND: backend.url } });
+  weir = await startRig(TOPOLOGY, { env: { ...env, BACKEND: backend.url }, edges: 1 });
 });
 beforeEach(async () => {
   backend.reset();

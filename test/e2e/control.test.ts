@@ -1,74 +1,19 @@
-import { rmSync } from 'node:fs';
-import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
-import { fromPackage } from '../../src/cli/package-root.ts';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { digestOf } from '../../src/runtime/versions.ts';
-import { recordsOf, startBackend } from '../support/backend.ts';
-import { topologyText } from '../support/client.ts';
-import { scratchDirectory } from '../support/serve.ts';
-import { log, logs, plainAttributes, plainValue } from '../support/telemetry.ts';
-import { startWeir } from '../support/weir.ts';
+import { startBackend } from '../support/backend.ts';
+import { markingFor, worker } from '../support/marking.ts';
 
-const worker = fromPackage('test/support/control-worker.ts');
 const PATIENT = { timeout: 20_000 };
 
-let backend;
-beforeAll(async () => {
-  backend = await startBackend();
-});
+const backend = await startBackend();
 beforeEach(() => backend.reset());
 afterAll(() => backend.close());
-
-/** A topology that leaves its mark on a record in the Worker, again in the batch's object, and in the sink's path. */
-function marking(mark, batch = { timeout: '1ms' }, stream = {}) {
-  const set = (key) => ({
-    name: key,
-    type: 'transform',
-    spec: { steps: [{ set: `attributes.${key}`, value: `'${mark}'` }] },
-  });
-  return topologyText({
-    spec: { delivery_timeout: '60s' },
-    stages: [set('above'), { name: 'batch', type: 'batch', spec: batch }, set('below')],
-    sinks: [{ name: 'out', type: 'otlp', spec: { url: `${backend.url}/${mark}`, timeout: '20s' } }],
-    ...stream,
-  });
-}
-
-/** Each delivered record's body, with its marks: one, if a single version handled it. */
-const delivered = () =>
-  backend.accepted().flatMap((request) =>
-    recordsOf(request).map(({ record }) => {
-      const { above, below } = plainAttributes(record.attributes);
-      return [plainValue(record.body), [...new Set([above, below, request.path.split('/')[1]])].join()];
-    }),
-  );
-
-async function start(topology, options) {
-  const weir = await startWeir(topology, options);
-  const send = (body) => weir.post('logs', logs([log(body)]));
-  return {
-    ...weir,
-    send,
-    push: async (body) => expect((await weir.admin('/topology', { method: 'PUT', body })).status).toBe(200),
-    wish: async (wish) => (await weir.fetch('/test', { method: 'POST', body: JSON.stringify(wish) })).json(),
-    origins: async () => (await (await weir.admin('/versions')).json()).versions.map(({ origin }) => origin),
-    /** The mark of the version that handles a request now. */
-    async mark() {
-      expect((await send('probe')).status).toBe(200);
-      return delivered().at(-1)[1];
-    },
-  };
-}
-
-async function startForTest(topology, options) {
-  const weir = await start(topology, options);
-  onTestFinished(() => weir.stop().catch(() => {}));
-  return weir;
-}
+const { marking, delivered, start, startForTest } = markingFor(backend);
 
 describe('with a clock that moves only when it is told to', () => {
   let weir;
   beforeAll(async () => {
-    weir = await start(marking('bundled'), { worker });
+    weir = await start(marking('bundled'), { worker, edges: 1 });
   });
   beforeEach(async () => {
     await weir.wish({ fault: '', moveClock: 0 });
@@ -98,6 +43,16 @@ describe('with a clock that moves only when it is told to', () => {
     },
   );
 
+  test('50 requests at once to an idle isolate make about one call', async () => {
+    await weir.mark();
+    const before = await weir.wish({ push: marking('new'), moveClock: 5000 });
+    const answers = await Promise.all(Array.from({ length: 50 }, () => weir.send('a')));
+    expect(answers.map(({ status }) => status)).toEqual(Array(50).fill(200));
+    expect(delivered().slice(1)).toEqual(Array(50).fill(['a', 'new']));
+    // Background reports count too.
+    expect((await weir.wish({})).asked - before.asked).toBeLessThan(10);
+  });
+
   test('what is counted while the control plane is down is reported afterwards', async () => {
     const before = (await weir.counts('main/out')).out;
     await weir.wish({ fault: 'throw' });
@@ -110,6 +65,33 @@ describe('with a clock that moves only when it is told to', () => {
   });
 });
 
+test.each([0, 1])(
+  'a cold isolate whose first request is killed after %i ms serves the next 50',
+  async (killAfterMs) => {
+    const weir = await startForTest(marking('bundled'), { worker, cold: true, edges: 1, delayMs: 20 });
+    await weir.wish({ killAfterMs });
+    const answers = await Promise.all(Array.from({ length: 50 }, () => weir.send('a')));
+    expect(answers.map(({ status }) => status)).toEqual(Array(50).fill(200));
+    expect((await weir.wish({})).asked).toBeLessThan(10);
+  },
+);
+
+test('two levels of relays pass on a new file, counts and samples', async () => {
+  // Of so many relays, nearly all are on the second level.
+  const [env, except] = [{ WEIR_RELAYS: '1024' }, { control: { topology: marking('old') } }];
+  const weir = await startForTest(marking('new'), { worker, env, except, cold: true });
+  const tap = async () => (await (await weir.admin('/tap?node=above')).json()).samples;
+  const width = ['INSERT INTO settings VALUES (?, ?)', 'width', '1024'];
+  await weir.control.fetch('/healthz');
+  await weir.restart({ except: { control: { ...except.control, env: { ...env, STORED: [width] } } } });
+  expect(await weir.mark(1)).toBe('new');
+  await tap();
+  await expect.poll(async () => (await weir.mark(1)) && tap(), PATIENT).not.toEqual([]);
+  // The first edge asks the control plane itself, and no other isolate is told to report.
+  await expect.poll(async () => (await weir.edges[0].counts('main/out')).out, PATIENT).toBe(delivered().length);
+  expect((await weir.wish({})).relayed).toBeGreaterThan(2);
+});
+
 test('a push leaves an open batch to finish under its own version', async () => {
   const weir = await startForTest(marking('old', { timeout: '50s' }));
   const held = weir.send('held');
@@ -118,7 +100,7 @@ test('a push leaves an open batch to finish under its own version', async () => 
   expect(await weir.mark()).toBe('new');
   expect(delivered()).toHaveLength(1);
 
-  await weir.admin('/drain', { method: 'POST' });
+  await weir.objects.admin('/drain', { method: 'POST' });
   expect((await held).status).toBe(200);
   expect(delivered().at(-1)).toEqual(['held', 'old']);
 });
@@ -128,10 +110,10 @@ test('200 pushes under load fail no request, lose no record, and let no request 
   const sent = [];
   const statuses = new Set();
   let pushing = true;
-  const client = async (name) => {
+  const client = async (name, number) => {
     for (let i = 0; pushing; i++) {
       sent.push(`${name} ${i}`);
-      statuses.add((await weir.send(`${name} ${i}`)).status);
+      statuses.add((await weir.send(`${name} ${i}`, number % 2)).status);
     }
   };
   const clients = ['a', 'b', 'c', 'd'].map(client);
@@ -152,30 +134,27 @@ test('200 pushes under load fail no request, lose no record, and let no request 
 }, 120_000);
 
 test('a deploy leaves a pushed version in force unless its file has changed, and scraped counts never go back', async () => {
-  const stateDirectory = scratchDirectory();
-  onTestFinished(() => rmSync(stateDirectory, { recursive: true }));
-  const first = await startForTest(marking('bundled'), { stateDirectory });
-  await first.push(marking('pushed'));
-  await first.mark();
-  await first.admin('/metrics');
-  await first.stop();
+  const weir = await startForTest(marking('bundled'));
+  await weir.push(marking('pushed'));
+  await weir.mark();
+  await weir.report();
+  await weir.admin('/metrics');
 
-  const same = await startForTest(marking('bundled'), { stateDirectory });
-  expect((await same.counts('main/out')).out).toBe(1);
-  expect(await same.mark()).toBe('pushed');
-  await same.stop();
+  await weir.restart();
+  expect((await weir.counts('main/out')).out).toBe(1);
+  expect(await weir.mark()).toBe('pushed');
 
-  const changed = await startForTest(marking('changed'), { stateDirectory });
-  expect(await changed.mark()).toBe('changed');
-  expect(await changed.origins()).toEqual(['deploy', 'push', 'deploy']);
+  await weir.restart({ topology: marking('changed') });
+  expect(await weir.mark()).toBe('changed');
+  expect(await weir.origins()).toEqual(['deploy', 'push', 'deploy']);
 }, 60_000);
 
 describe('a store of format 1', () => {
   /** Written out here, so that a change to the tables that forgets earlier stores fails. */
-  async function stored(pushed, format = '1') {
-    const row = async (version, origin, text) => [
+  function stored(pushed, format = '1') {
+    const row = (version, origin, text) => [
       'INSERT INTO versions VALUES (?, 1700000000000, ?, ?, ?, ?)',
-      ...[version, origin, 'weir.yaml', await digestOf(text), text],
+      ...[version, origin, 'weir.yaml', digestOf(text), text],
     ];
     return [
       ['CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)'],
@@ -183,16 +162,16 @@ describe('a store of format 1', () => {
         `CREATE TABLE versions (version INTEGER PRIMARY KEY AUTOINCREMENT, created_at INTEGER NOT NULL,
           origin TEXT NOT NULL, file TEXT NOT NULL, digest TEXT NOT NULL, text TEXT NOT NULL)`,
       ],
-      ["INSERT INTO settings VALUES ('format', ?), ('bundled', ?)", format, await digestOf(marking('bundled'))],
-      await row(1, 'deploy', marking('bundled')),
-      await row(2, 'push', pushed),
+      ["INSERT INTO settings VALUES ('format', ?), ('bundled', ?)", format, digestOf(marking('bundled'))],
+      row(1, 'deploy', marking('bundled')),
+      row(2, 'push', pushed),
     ];
   }
 
-  const startOn = async (env) => startForTest(marking('bundled'), { worker, env });
+  const startOn = async (env) => startForTest(marking('bundled'), { worker, env, cold: true });
 
   test('gives a cold isolate its version, and until it can be reached the answer is 503, never the bundled file', async () => {
-    const weir = await startOn({ STORED: await stored(marking('pushed')), FAULT: 'throw' });
+    const weir = await startOn({ STORED: stored(marking('pushed')), FAULT: 'throw' });
     const answer = await weir.send('early');
     expect([answer.status, answer.headers.get('retry-after')]).toEqual([503, '2']);
     expect((await weir.fetch('/healthz')).status).toBe(503);
@@ -205,7 +184,7 @@ describe('a store of format 1', () => {
 
   test('whose newest version no longer loads can be read and mended through the API', async () => {
     const broken = marking('${env:GONE}');
-    const weir = await startOn({ STORED: await stored(broken) });
+    const weir = await startOn({ STORED: stored(broken) });
     expect((await weir.send('early')).status).toBe(503);
     expect(await (await weir.admin('/topology', { headers: { accept: 'text/plain' } })).text()).toBe(broken);
     expect(await (await weir.admin('/metrics')).text()).toContain('\nweir_topology_loaded 0\n');
@@ -220,7 +199,7 @@ describe('a store of format 1', () => {
   });
 
   test('is all that this release opens: a later format is refused, and says why', async () => {
-    const weir = await startOn({ STORED: await stored(marking('pushed'), '2') });
+    const weir = await startOn({ STORED: stored(marking('pushed'), '2') });
     expect((await weir.send('early')).status).toBe(503);
     expect((await (await weir.admin('/versions')).json()).message).toContain('has format 2, and this release reads 1');
   });

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reply } from '../support/backend.ts';
 import type { Client } from './client.ts';
-import { type Rig, until, workerdOf } from './rig.ts';
+import type { Setting } from './setting.ts';
+import { until } from './until.ts';
 
 export interface Scene {
-  readonly rig: Rig;
+  readonly setting: Setting;
   readonly clients: readonly Client[];
   /** How long a fault that has a length lasts. */
   readonly ms: number;
@@ -15,24 +16,24 @@ type Fault = (scene: Scene) => Promise<undefined | (() => Promise<unknown>)>;
 
 const backend =
   (reply: Reply): Fault =>
-  async ({ rig, ms }) => {
-    rig.struck.clear();
-    rig.backendFault = reply;
+  async ({ setting, ms }) => {
+    setting.struck.clear();
+    setting.backendFault = reply;
     await sleep(ms);
-    await until('the fault to strike', () => rig.struck.has('all'));
-    rig.backendFault = undefined;
+    await until('the fault to strike', () => setting.struck.has('all'));
+    setting.backendFault = undefined;
   };
 
 export const LEADER_LOST = 'cluster leader killed';
 
 export const FAULTS: Record<string, Fault> = {
-  'NATS killed and restarted': async ({ rig, ms }) => {
-    await rig.nats.kill();
+  'NATS killed and restarted': async ({ setting, ms }) => {
+    await setting.nats.kill();
     await sleep(ms);
-    await rig.nats.start();
+    await setting.nats.start();
   },
 
-  [LEADER_LOST]: async ({ rig: { cluster } }) => {
+  [LEADER_LOST]: async ({ setting: { cluster } }) => {
     const stateAt = async (server) => (await (await server.manager()).streams.info('replicated')).cluster;
     const leader = await until('a leader', async () => (await stateAt(cluster[0])).leader);
     const victim = cluster[Number(leader.slice(1))];
@@ -53,12 +54,12 @@ export const FAULTS: Record<string, Fault> = {
   'backend hangs': backend({ fault: 'hang' }),
   'backend closes mid-answer': backend({ fault: 'cut' }),
 
-  'Durable Objects reset': async ({ rig }) => {
-    await until('an object to reset', async () => (await (await rig.weir.fetch('/ledger/reset')).json()) > 0);
+  'Durable Objects reset': async ({ setting }) => {
+    await until('an object to reset', async () => (await setting.weir.resetObjects()) > 0);
   },
 
-  'workerd killed': async ({ rig }) => {
-    process.kill(await until('workerd', () => workerdOf(rig.weir)), 'SIGKILL');
+  'workerd killed': async ({ setting }) => {
+    await setting.weir.crash();
   },
 
   'clients disconnect': async ({ clients, ms }) => {
@@ -67,21 +68,19 @@ export const FAULTS: Record<string, Fault> = {
     }
   },
 
-  'topology reloaded': async ({ rig: { weir, nextTopology } }) => {
-    const reloads = () => weir.output().split('Reloaded ').length;
-    const before = reloads();
-    weir.write(nextTopology());
-    await until('the reload', () => reloads() > before);
+  'topology deployed': async ({ setting: { weir, nextTopology } }) => {
+    await weir.deploy(nextTopology());
   },
 
-  'topology pushed': async ({ rig: { weir, nextTopology } }) => {
+  'topology pushed': async ({ setting: { weir, nextTopology } }) => {
     const push = { method: 'PUT', body: JSON.stringify(nextTopology()) };
     await until('the push', async () => (await weir.admin('/topology', push)).ok);
   },
 
-  SIGTERM: async ({ rig }) => {
-    const { code, stderr } = await rig.weir.stop();
-    if (code !== 0) throw new Error(`weir serve exited with ${code} on SIGTERM:\n${stderr.slice(-2000)}`);
-    rig.weir = await rig.serve();
+  SIGTERM: async ({ setting: { weir, nextTopology } }) => {
+    await weir.terminate(nextTopology());
   },
 };
+
+/** Only `weir serve` takes a signal. */
+export const faultsFor = (serve = false): string[] => Object.keys(FAULTS).filter((kind) => serve || kind !== 'SIGTERM');

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, program } from 'commander';
-import { FAULTS } from './faults.ts';
+import { faultsFor } from './faults.ts';
 import { runLedger } from './run.ts';
 import { soak } from './soak.ts';
 
@@ -15,6 +15,7 @@ const options = program
   .option('--records <n>', 'the fewest acknowledged records', whole, 1_000_000)
   .option('--only <text>', 'only the faults whose name has this in it', '')
   .option('--retention <policy>', 'of the stream that the NATS source reads: workqueue or limits', 'workqueue')
+  .option('--serve', 'run Weir under weir serve, in one isolate, and not on the rig')
   .option('--overlap', 'start each fault without waiting for the recovery from the last')
   .option('--early', 'make sinks acknowledge early, to see the checker fail')
   .option('--soak [minutes]', 'in place of faults, offer twice what the sink can take, for ten minutes', whole)
@@ -22,8 +23,8 @@ const options = program
   .opts();
 
 async function ledger(): Promise<boolean> {
-  const kinds = Object.keys(FAULTS).filter((kind) => kind.includes(options.only));
-  if (kinds.length === 0) program.error(`The faults are: ${Object.keys(FAULTS).join('; ')}`);
+  const kinds = faultsFor(options.serve).filter((kind) => kind.includes(options.only));
+  if (kinds.length === 0) program.error(`The faults are: ${faultsFor(options.serve).join('; ')}`);
   const result = await runLedger({ ...options, kinds, faultMs: 1500, pauseMs: 1000, progress: console.log });
   const { faults, recoveries, totals, received, violations } = result;
   const seconds = (ms: number) => Number((ms / 1000).toFixed(1));

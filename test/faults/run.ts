@@ -6,8 +6,9 @@ import { Client } from './client.ts';
 import { FAULTS, LEADER_LOST } from './faults.ts';
 import { Ledger } from './ledger.ts';
 import { LANES, laneOf } from './records.ts';
-import { startRig, until } from './rig.ts';
+import { startSetting } from './setting.ts';
 import type { Variant } from './topology.ts';
+import { until } from './until.ts';
 
 const CLIENTS = 64;
 
@@ -59,10 +60,11 @@ async function recovery(probes: readonly Client[], ledger: Ledger): Promise<numb
 export async function runLedger(plan: Plan) {
   const ledger = new Ledger();
   const clustered = plan.kinds.includes(LEADER_LOST);
-  const rig = await startRig(ledger, randomOf(plan.seed, 'backend'), clustered, plan);
+  const setting = await startSetting(ledger, randomOf(plan.seed, 'backend'), clustered, plan);
+  const { urls } = setting.weir;
   const everyone = Array.from(
     { length: CLIENTS + LANES.length },
-    (_, id) => new Client(id, rig.weir.url, ledger, randomOf(plan.seed, id)),
+    (_, id) => new Client(id, urls[id % urls.length], ledger, randomOf(plan.seed, id)),
   );
   const [clients, probes] = [everyone.slice(0, CLIENTS), everyone.slice(CLIENTS)];
   const stopping = new AbortController();
@@ -82,7 +84,7 @@ export async function runLedger(plan: Plan) {
       await sleep(calmMs);
       await until('an acknowledgement', () => ledger.acknowledged > before);
       if (faults >= plan.faults && ledger.acknowledged >= plan.records) break;
-      const afterwards = await FAULTS[kind]({ rig, clients, ms });
+      const afterwards = await FAULTS[kind]({ setting, clients, ms });
       const took = plan.overlap ? undefined : await recovery(probes, ledger);
       if (took !== undefined) recoveries.get(kind).push(took);
       await afterwards?.();
@@ -92,13 +94,15 @@ export async function runLedger(plan: Plan) {
     }
     stopping.abort();
     await Promise.all(load);
-    await rig.collect();
+    await setting.collect();
   } catch (error) {
-    throw new Error(`${error.message}, after ${faults} faults. Weir's last words:\n${rig.weir.output().slice(-3000)}`);
+    throw new Error(
+      `${error.message}, after ${faults} faults. Weir's last words:\n${setting.weir.output().slice(-3000)}`,
+    );
   } finally {
     stopping.abort();
     for (const client of everyone) client.close();
-    await rig.close();
+    await setting.close();
   }
   return {
     faults,

@@ -6,7 +6,7 @@ import { startBackend } from '../support/backend.ts';
 import { encode } from '../support/oracle.ts';
 import { scratchDirectory } from '../support/serve.ts';
 import { log, logs } from '../support/telemetry.ts';
-import { serveWrapped, workerdOf } from './rig.ts';
+import { serveWrapped, workerdOf } from './subjects.ts';
 
 const REQUESTS_PER_SECOND = 40;
 const BODY = Buffer.from(encode('logs', logs(Array(500).fill(log('x'.repeat(400))), { serial: 'serial 00000000' })));

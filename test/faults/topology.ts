@@ -11,6 +11,8 @@ export interface Variant {
   readonly retention: string;
   /** Makes one lane's sinks acknowledge before they have delivered, which the checker must catch. */
   readonly early?: boolean;
+  /** Runs it under `weir serve`, and not on the rig. */
+  readonly serve?: boolean;
 }
 
 /** One stream for each lane. Each `edition` is another version. */

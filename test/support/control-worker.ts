@@ -1,6 +1,7 @@
 /**
- * The product's Worker, with a control plane that a test can break and a clock that it can hold still.
- * `STORED` is SQL that runs before the control plane opens, and `FAULT` is the fault to start with.
+ * The product's Worker, with a control plane that a test can break and a clock that it can hold still. Each isolate
+ * takes its own wishes at `/test`. `STORED` is SQL that runs before the control plane opens, and `FAULT` is the fault
+ * to start with.
  */
 import { controlOf } from '../../src/adapters/cloudflare/control.ts';
 import worker, { WeirControl as Control } from '../../src/worker.ts';
@@ -9,30 +10,28 @@ export { WeirObject } from '../../src/worker.ts';
 
 let fault: 'throw' | 'hang' | '' | undefined;
 let asked = 0;
-let started = false;
+let relayed = 0;
 
 export class WeirControl extends Control {
   constructor(state, env) {
-    for (const [query, ...values] of env.STORED ?? []) state.storage.sql.exec(query, ...values);
+    const isRelay = !state.id.equals(env.WEIR_CONTROL.idFromName('control'));
+    for (const [query, ...values] of (!isRelay && env.STORED) || []) state.storage.sql.exec(query, ...values);
     super(state, env);
+    fault ??= env.FAULT ?? '';
   }
 
   override async fetch(request: Request): Promise<Response> {
-    asked++;
+    const body = await request.text();
+    if (body.startsWith('["relay"')) relayed++;
+    else asked++;
     if (fault === 'throw') throw new Error('the test broke the control plane');
     while (fault === 'hang') await new Promise((resolve) => setTimeout(resolve, 20));
-    return super.fetch(request);
+    return super.fetch(new Request(request.url, { method: 'POST', body }));
   }
 }
 
 export default {
   async fetch(request: Request, env, context): Promise<Response> {
-    fault ??= env.FAULT ?? '';
-    // The harness's health check, which must neither fail nor warm the isolate.
-    if (!started) {
-      started = true;
-      return new Response('ok');
-    }
     if (!request.url.endsWith('/test')) return worker.fetch(request, env, context);
     const wish = await request.json();
     fault = wish.fault ?? fault;
@@ -42,6 +41,11 @@ export default {
     }
     // As the admin API of another isolate would, which this one is not told of.
     if (wish.push) await controlOf(env)('put', { text: wish.push, file: 'weir.yaml' }, 'push', null);
-    return Response.json({ asked });
+    // Nothing holds this request, so the runtime cancels its timers and its I/O as soon as the answer is given.
+    if (wish.killAfterMs !== undefined) {
+      worker.fetch(new Request('http://weir/healthz'), env, { waitUntil: () => {} });
+      if (wish.killAfterMs > 0) await new Promise((resolve) => setTimeout(resolve, wish.killAfterMs));
+    }
+    return Response.json({ asked, relayed });
   },
 };

@@ -1,14 +1,25 @@
-/** The control plane in a Durable Object, and the calls to it. */
+/** The control plane and its relays in Durable Objects, and the calls to them. */
 import { messageOf } from '../../component/outcome.ts';
-import { type Control, ControlPlane, ControlUnreachable } from '../../runtime/control-plane.ts';
+import { ControlUnreachable, type Sync, type Tree } from '../../runtime/control-calls.ts';
+import type { ControlAccess } from '../../runtime/control-link.ts';
+import { type Control, ControlPlane } from '../../runtime/control-plane.ts';
+import { deployOf, type OwnDeploy } from '../../runtime/deploys.ts';
+import { History } from '../../runtime/history.ts';
+import { Relay } from '../../runtime/relays.ts';
 import { definition } from './definition.ts';
-import type { ObjectState, WeirEnv } from './workers.ts';
+import type { ObjectState, StubError, WeirEnv } from './workers.ts';
+
+/** A method that the first release lacks, so that an object which runs it never takes itself for the control plane. */
+const RELAY = 'relay';
+
+const ownDeploy = (env: WeirEnv): OwnDeploy => deployOf(env.WEIR_TOPOLOGY ?? definition().bundled, env);
 
 /** The Durable Object behind the binding `WEIR_CONTROL`. A Worker exports it under this name. */
 export class WeirControl {
   readonly #state: ObjectState;
   readonly #env: WeirEnv;
-  #plane: Promise<ControlPlane> | undefined;
+  #plane: ControlPlane | undefined;
+  #relay: Relay | undefined;
 
   constructor(state: ObjectState, env: WeirEnv) {
     this.#state = state;
@@ -16,31 +27,49 @@ export class WeirControl {
   }
 
   async fetch(request: Request): Promise<Response> {
-    const [method, ...values] = (await request.json()) as [keyof ControlPlane, ...unknown[]];
-    // The object runs the deployed code, so only its own bundled file counts, never that of an isolate that lags.
-    this.#plane ??= ControlPlane.open(this.#state.storage, this.#env.WEIR_TOPOLOGY ?? definition().bundled).catch(
-      (error) => {
-        this.#plane = undefined;
-        throw error;
-      },
+    const [method, ...values] = (await request.json()) as [keyof ControlPlane | typeof RELAY, ...unknown[]];
+    if (method === RELAY) return this.#relayed(...(values as [number, ...Parameters<Sync>]));
+    this.#plane ??= new ControlPlane(new History(this.#state.storage), ownDeploy(this.#env));
+    return Response.json(Reflect.apply(this.#plane[method], this.#plane, values) ?? null);
+  }
+
+  #relayed(number: number, ...values: Parameters<Sync>): Promise<Response> {
+    this.#relay ??= new Relay(number, treeOf(this.#env));
+    return this.#relay.sync(...values).then(
+      (synced) => Response.json(synced),
+      (error) => new Response(messageOf(error), { status: 503 }),
     );
-    const plane = await this.#plane;
-    return Response.json((await Reflect.apply(plane[method], plane, values)) ?? null);
+  }
+}
+
+async function call<Answer>(env: WeirEnv, name: string, message: unknown[]): Promise<Answer> {
+  try {
+    const namespace = env.WEIR_CONTROL;
+    if (!namespace) throw new Error('the Worker has no binding WEIR_CONTROL; declare it in wrangler.toml');
+    const response = await namespace
+      .get(namespace.idFromName(name))
+      .fetch('http://control/', { method: 'POST', body: JSON.stringify(message) });
+    if (response.status === 503) throw new ControlUnreachable(await response.text(), true);
+    return (await response.json()) as Answer;
+  } catch (error) {
+    throw new ControlUnreachable(messageOf(error), (error as StubError | undefined)?.overloaded);
   }
 }
 
 export const controlOf =
   (env: WeirEnv): Control =>
-  async (method, ...values) => {
-    try {
-      const namespace = env.WEIR_CONTROL;
-      if (!namespace) throw new Error('the Worker has no binding WEIR_CONTROL; declare it in wrangler.toml');
-      const body = JSON.stringify([method, ...values]);
-      const response = await namespace
-        .get(namespace.idFromName('control'))
-        .fetch('http://control/', { method: 'POST', body });
-      return (await response.json()) as never;
-    } catch (error) {
-      throw new ControlUnreachable(messageOf(error));
-    }
-  };
+  (method, ...values) =>
+    call(env, 'control', [method, ...values]);
+
+const treeOf =
+  (env: WeirEnv): Tree =>
+  (number) =>
+  (...values) =>
+    number === 0 ? call(env, 'control', ['sync', ...values]) : call(env, `relay ${number}`, [RELAY, number, ...values]);
+
+export const controlAccess = (env: WeirEnv): ControlAccess => ({
+  control: controlOf(env),
+  tree: treeOf(env),
+  deploy: ownDeploy(env),
+  width: Math.max(0, Math.floor(Number(env.WEIR_RELAYS)) || 0),
+});

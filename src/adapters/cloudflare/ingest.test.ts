@@ -3,6 +3,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { topologyText } from '../../../test/support/client.ts';
 import { pass, useFakeClock } from '../../../test/support/fake-clock.ts';
 import { createWorker } from '../../create-worker.ts';
+import { digestOf } from '../../runtime/versions.ts';
 import { wait } from '../../util/wait.ts';
 
 useFakeClock();
@@ -10,9 +11,11 @@ useFakeClock();
 const worker = createWorker({ topology: '' });
 const BODY = JSON.stringify({ resourceLogs: [{ scopeLogs: [{ logRecords: [{ body: { stringValue: 'a' } }] }] }] });
 
+const tree = { width: 0, age: 0, deployed: { digests: [digestOf('')], time: 0 } };
+
 function envOf(spec, variables, answerMs = 0) {
   const text = topologyText({ spec, filter: 'false', sinks: [{ name: 'out', type: 'debug' }] });
-  const answer = { latest: { version: 1, digest: 'one', file: 'weir.yaml', text }, watched: [] };
+  const answer = { latest: { version: 1, digest: 'one', file: 'weir.yaml', text }, watched: [], tree };
   const fetch = async () => {
     if (answerMs > 0) await wait(answerMs);
     return Response.json(answer);
@@ -40,7 +43,7 @@ test('the same variables in another object share what the isolate keeps', async 
 
 test('with no topology in force, a preflight passes, so that the page can read the 503', async () => {
   const env = {
-    WEIR_CONTROL: { idFromName: String, get: () => ({ fetch: async () => Response.json({ watched: [] }) }) },
+    WEIR_CONTROL: { idFromName: String, get: () => ({ fetch: async () => Response.json({ watched: [], tree }) }) },
   };
   const headers = { origin: 'https://shop.example' };
   const preflight = await post(env, { method: 'OPTIONS', body: null, headers });

@@ -11,7 +11,7 @@ import { printable } from '../../util/text.ts';
 import { touch } from '../../util/touch.ts';
 import { sendByFetch } from '../fetch.ts';
 import { addressReader } from './address.ts';
-import { controlOf } from './control.ts';
+import { controlAccess } from './control.ts';
 import { definition } from './definition.ts';
 import { dial } from './dial.ts';
 import { URLS } from './frames.ts';
@@ -78,7 +78,7 @@ let last: { readonly env: WeirEnv; readonly running: Running } | undefined;
 
 function start(env: WeirEnv): Running {
   const platform = new CloudflarePlatform(env, memory);
-  return { platform, isolate: new Isolate(platform, controlOf(env), definition().components) };
+  return { platform, isolate: new Isolate(platform, controlAccess(env), definition().components) };
 }
 
 /**

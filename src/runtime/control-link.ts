@@ -1,0 +1,170 @@
+/** When an isolate calls the control plane, and whom it calls: as seldom as keeps a push in force within 5 s. */
+import type { WaitUntil } from '../component/delivery.ts';
+import { messageOf } from '../component/outcome.ts';
+import type { Meters } from '../pipeline/meters.ts';
+import { wait, within } from '../util/wait.ts';
+import { ControlUnreachable, type Synced, type Tree } from './control-calls.ts';
+import type { Control } from './control-plane.ts';
+import { type Deploy, isNew, type OwnDeploy } from './deploys.ts';
+import type { Version } from './history.ts';
+import { MAX_WIDTH } from './relays.ts';
+import { deployToRelease } from './released-control.ts';
+import { WATCH_MS } from './totals.ts';
+
+/** A request waits for a check when what the isolate knows is older. */
+const FRESH_MS = 4500;
+
+/** How long after doing some work an isolate checks and reports, in the background. Sooner while a tap is open. */
+const REPORT_MS = 2000;
+const TAP_REPORT_MS = 500;
+
+/** The longest wait for a check. An isolate with no topology has nothing better to do, and waits longer. */
+const CHECK_MS = 1000;
+const COLD_CHECK_MS = 5000;
+
+/** A check that has not ended after this long may belong to a request that was killed, and another request makes one. */
+const TAKE_OVER_MS = CHECK_MS + 250;
+const POLL_MS = 5;
+
+/** The first and the longest pause after failures in a row. */
+const BACK_OFF_MS = { failed: [100, CHECK_MS], overloaded: [2000, 16_000] };
+
+/** How an isolate reaches the control plane. */
+export interface ControlAccess {
+  readonly control: Control;
+  readonly tree: Tree;
+  readonly deploy: OwnDeploy;
+  /** How many relays to assume before the first answer. */
+  readonly width: number;
+}
+
+/** What the link keeps up to date. */
+export interface Follower {
+  readonly meters: Meters;
+  /** The number of the version in force, or 0. */
+  known(): number;
+  /** Puts the version in force if it loads, unless a newer one is. */
+  adopt(version: Version, waitUntil: WaitUntil | undefined): Promise<void>;
+  complain(line: string): void;
+}
+
+/**
+ * Requests share times and counts here, and never a promise: that of a request which the platform has killed never
+ * settles. So one request calls, and the others watch for its result, each with a timer of its own.
+ */
+export class ControlLink {
+  /** Whether the latest deploy has this isolate's file, and what followed from it is in force here. */
+  deployed = false;
+  private checkedAt = 0;
+  private checkingUntil = 0;
+  private checksEnded = 0;
+  private reportDueAt = 0;
+  private failures = 0;
+  private retryAt = 0;
+  private watching = false;
+  private width: number;
+  /** What came of offering the file to a control plane of the first release, which is done once. */
+  private releaseTookIt: boolean | undefined;
+
+  constructor(
+    private readonly access: ControlAccess,
+    private readonly follower: Follower,
+  ) {
+    this.width = Math.min(access.width, MAX_WIDTH);
+  }
+
+  get fresh(): boolean {
+    return Date.now() - this.checkedAt < FRESH_MS;
+  }
+
+  /** An idle isolate runs no timers, so the request that calls this keeps it awake until it has reported. */
+  reportSoon(waitUntil?: WaitUntil): void {
+    const now = Date.now();
+    // A time and not a flag, because the request that owns the timer can be cancelled.
+    if (now < this.reportDueAt + CHECK_MS) return;
+    const delay = Math.max(this.watching && this.width === 0 ? TAP_REPORT_MS : REPORT_MS, this.retryAt - now);
+    this.reportDueAt = now + delay;
+    const { failures } = this;
+    const reported = wait(delay).then(() => {
+      this.reportDueAt = 0;
+      return this.failures > failures && Date.now() < this.retryAt ? undefined : this.check(waitUntil);
+    });
+    waitUntil?.(reported);
+  }
+
+  /** Resolves when the isolate knows as much as it can know now. However many requests wait, one of them calls. */
+  async refresh(waitUntil?: WaitUntil): Promise<void> {
+    const { checksEnded, follower } = this;
+    // The stored version does not load here, and a moment later it is unlikely to have been mended.
+    if (this.failures === 0 && Date.now() - this.checkedAt < CHECK_MS) return;
+    for (let waited = 0; waited < COLD_CHECK_MS && this.checksEnded === checksEnded; waited += POLL_MS) {
+      const now = Date.now();
+      if (this.retryAt - now > (follower.known() > 0 ? 0 : CHECK_MS)) return;
+      if (now >= this.checkingUntil && now >= this.retryAt) return this.check(waitUntil);
+      await wait(POLL_MS);
+    }
+  }
+
+  /** Hands over what was counted, and learns what is in force. With `direct`, no relay's copy will do. */
+  async check(waitUntil?: WaitUntil, direct = false): Promise<void> {
+    const startedAt = Date.now();
+    this.checkingUntil = startedAt + TAKE_OVER_MS;
+    const synced = this.sync(direct, waitUntil).catch((error) => this.failed(error));
+    waitUntil?.(synced);
+    const age = await within(this.follower.known() > 0 ? CHECK_MS : COLD_CHECK_MS, synced, () => 0);
+    // Also after a failure: ingest goes on with the last version known, without every request waiting again.
+    this.checkedAt = Math.max(this.checkedAt, startedAt - age);
+    this.checkingUntil = 0;
+    this.checksEnded++;
+  }
+
+  /** Gives the age of what was learned. */
+  private async sync(direct: boolean, waitUntil: WaitUntil | undefined): Promise<number> {
+    const { follower } = this;
+    const { deploy, control } = this.access;
+    const brief = { digest: deploy.digest, time: deploy.time };
+    let synced = await this.call(direct, brief);
+    // Before any version is adopted, so that a new Worker never runs the file that it replaces.
+    if (synced.tree && isNew(deploy, synced.tree.deployed)) synced = await this.call(direct, deploy);
+    else if (!synced.tree && this.releaseTookIt === undefined) {
+      this.releaseTookIt = await deployToRelease(control, deploy);
+      synced = await this.call(direct, brief);
+    }
+    const { latest, watched, tree } = synced;
+    this.failures = 0;
+    this.retryAt = 0;
+    this.width = tree?.width ?? 0;
+    this.watching = watched.length > 0;
+    follower.meters.watch(watched, Date.now() + WATCH_MS);
+    if (latest) await follower.adopt(latest, waitUntil);
+    const isLatest = tree ? tree.deployed.digests.at(-1) === deploy.digest : this.releaseTookIt === true;
+    this.deployed = isLatest && follower.known() >= (latest?.version ?? 0);
+    return tree?.age ?? 0;
+  }
+
+  private async call(direct: boolean, deploy: Deploy): Promise<Synced> {
+    const { meters } = this.follower;
+    const report = meters.report();
+    const number = direct || this.width === 0 ? 0 : 1 + Math.floor(Math.random() * this.width);
+    try {
+      return await this.access.tree(number)(this.follower.known(), report, {
+        deploys: [deploy],
+        calls: direct ? 0 : 1,
+      });
+    } catch (error) {
+      meters.add(report.counters);
+      throw error;
+    }
+  }
+
+  private failed(error: unknown): number {
+    const overloaded = error instanceof ControlUnreachable && error.overloaded;
+    const [first, longest] = BACK_OFF_MS[overloaded ? 'overloaded' : 'failed'];
+    this.retryAt = Date.now() + Math.min(first * 2 ** this.failures++, longest) * (0.5 + Math.random() / 2);
+    // An overloaded control plane cannot say how wide the tree is. Relays that keep failing may run a release without any.
+    if (overloaded) this.width = MAX_WIDTH;
+    else if (this.failures > 1) this.width = 0;
+    this.follower.complain(`the control plane cannot be reached: ${messageOf(error)}`);
+    return 0;
+  }
+}
