@@ -34,7 +34,7 @@ export interface ControlAccess {
   readonly control: Control;
   readonly tree: Tree;
   readonly deploy: OwnDeploy;
-  /** How many relays to assume before the first answer. */
+  /** The fewest relays to use, from the first call on. */
   readonly width: number;
 }
 
@@ -70,7 +70,7 @@ export class ControlLink {
     private readonly access: ControlAccess,
     private readonly follower: Follower,
   ) {
-    this.width = Math.min(access.width, MAX_WIDTH);
+    this.width = access.width;
   }
 
   get fresh(): boolean {
@@ -97,7 +97,8 @@ export class ControlLink {
     const { checksEnded, follower } = this;
     // The stored version does not load here, and a moment later it is unlikely to have been mended.
     if (this.failures === 0 && Date.now() - this.checkedAt < CHECK_MS) return;
-    for (let waited = 0; waited < COLD_CHECK_MS && this.checksEnded === checksEnded; waited += POLL_MS) {
+    for (let waited = 0; waited < COLD_CHECK_MS; waited += POLL_MS) {
+      if (this.checksEnded !== checksEnded && (this.fresh || follower.known() === 0)) return;
       const now = Date.now();
       if (this.retryAt - now > (follower.known() > 0 ? 0 : CHECK_MS)) return;
       if (now >= this.checkingUntil && now >= this.retryAt) return this.check(waitUntil);
@@ -114,7 +115,7 @@ export class ControlLink {
     const age = await within(this.follower.known() > 0 ? CHECK_MS : COLD_CHECK_MS, synced, () => 0);
     // Also after a failure: ingest goes on with the last version known, without every request waiting again.
     this.checkedAt = Math.max(this.checkedAt, startedAt - age);
-    this.checkingUntil = 0;
+    if (this.checkingUntil === startedAt + TAKE_OVER_MS) this.checkingUntil = 0;
     this.checksEnded++;
   }
 
@@ -133,7 +134,7 @@ export class ControlLink {
     const { latest, watched, tree } = synced;
     this.failures = 0;
     this.retryAt = 0;
-    this.width = tree?.width ?? 0;
+    this.width = tree ? Math.max(tree.width, this.access.width) : 0;
     this.watching = watched.length > 0;
     follower.meters.watch(watched, Date.now() + WATCH_MS);
     if (latest) await follower.adopt(latest, waitUntil);

@@ -79,10 +79,8 @@ export class Isolate implements IsolateServices {
   /** Gives nothing while no version is known. The bundled file is never a stand-in: it may lack a pushed `redact`. */
   async current(waitUntil?: WaitUntil): Promise<InForce | undefined> {
     if (this.fresh(waitUntil)) return this.inForce;
-    const refreshed = this.link.refresh(waitUntil);
-    // After a pause, so that the question has left before the isolate is busy.
-    if (!engine) await wait(0).then(importEngine);
-    await refreshed;
+    // The import comes after a pause, so that the question has left before the isolate is busy.
+    await Promise.all([this.link.refresh(waitUntil), !engine && wait(0).then(importEngine)]);
     return this.inForce;
   }
 

@@ -5,7 +5,7 @@ import type { ControlAccess } from '../../runtime/control-link.ts';
 import { type Control, ControlPlane } from '../../runtime/control-plane.ts';
 import { deployOf, type OwnDeploy } from '../../runtime/deploys.ts';
 import { History } from '../../runtime/history.ts';
-import { Relay } from '../../runtime/relays.ts';
+import { MAX_WIDTH, Relay } from '../../runtime/relays.ts';
 import { definition } from './definition.ts';
 import type { ObjectState, StubError, WeirEnv } from './workers.ts';
 
@@ -71,5 +71,5 @@ export const controlAccess = (env: WeirEnv): ControlAccess => ({
   control: controlOf(env),
   tree: treeOf(env),
   deploy: ownDeploy(env),
-  width: Math.max(0, Math.floor(Number(env.WEIR_RELAYS)) || 0),
+  width: Math.min(Math.max(0, Math.floor(Number(env.WEIR_RELAYS)) || 0), MAX_WIDTH),
 });

@@ -1,5 +1,5 @@
 /** What only the platform can cause: here the control plane, the bindings and the connection are stand-ins. */
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { topologyText } from '../../../test/support/client.ts';
 import { pass, useFakeClock } from '../../../test/support/fake-clock.ts';
 import { createWorker } from '../../create-worker.ts';
@@ -88,4 +88,22 @@ test("so is one that closes while the platform's rate limiter is asked", async (
   const env = envOf({ on_disconnect: 'deliver', rate_limit: { binding: 'LIMIT' } }, { LIMIT });
   await worker.fetch(new Request('http://weir/healthz'), env, { waitUntil: () => {} });
   expect(await beacon(env)).toBe(200);
+});
+
+test('what nobody foresaw is answered 503 with Retry-After, on every path', async () => {
+  const logged = vi.spyOn(console, 'error').mockImplementation(() => {});
+  onTestFinished(() => logged.mockRestore());
+  const env = envOf({}, { WEIR_ADMIN_TOKEN: 'token' });
+  const get = (path, waitUntil = () => {}) =>
+    worker.fetch(new Request(`http://weir${path}`, { headers: { authorization: 'Bearer token' } }), env, { waitUntil });
+  const used = new Request('http://weir/v1/logs', { method: 'POST', body: BODY });
+  await used.text();
+  const answers = [
+    await post(null),
+    await worker.fetch(used, { ...env, CASE: 'used' }, { waitUntil: () => {} }),
+    await get('/healthz', null),
+    // The stand-in's answer has no counters.
+    await get('/admin/stats'),
+  ];
+  expect(answers.map(({ status, headers }) => [status, headers.get('retry-after')])).toEqual(Array(4).fill([503, '2']));
 });
