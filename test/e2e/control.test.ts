@@ -81,9 +81,6 @@ test('two levels of relays pass on a new file, counts and samples', async () => 
   const [env, except] = [{ WEIR_RELAYS: '1024' }, { control: { topology: marking('old') } }];
   const weir = await startForTest(marking('new'), { worker, env, except, cold: true });
   const tap = async () => (await (await weir.admin('/tap?node=above')).json()).samples;
-  const width = ['INSERT INTO settings VALUES (?, ?)', 'width', '1024'];
-  await weir.control.fetch('/healthz');
-  await weir.restart({ except: { control: { ...except.control, env: { ...env, STORED: [width] } } } });
   expect(await weir.mark(1)).toBe('new');
   await tap();
   await expect.poll(async () => (await weir.mark(1)) && tap(), PATIENT).not.toEqual([]);

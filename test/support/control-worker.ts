@@ -14,8 +14,7 @@ let relayed = 0;
 
 export class WeirControl extends Control {
   constructor(state, env) {
-    const isRelay = !state.id.equals(env.WEIR_CONTROL.idFromName('control'));
-    for (const [query, ...values] of (!isRelay && env.STORED) || []) state.storage.sql.exec(query, ...values);
+    for (const [query, ...values] of env.STORED ?? []) state.storage.sql.exec(query, ...values);
     super(state, env);
     fault ??= env.FAULT ?? '';
   }
