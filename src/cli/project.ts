@@ -26,11 +26,13 @@ interface WranglerConfig {
   vars?: Record<string, unknown>;
   durable_objects?: { bindings?: { name: string }[] };
   r2_buckets?: { binding: string }[];
+  services?: { binding: string }[];
+  vpc_services?: { binding: string }[];
   ratelimits?: { name: string; simple: { limit: number; period: 10 | 60 } }[];
   env?: Record<string, WranglerConfig>;
 }
 
-export interface Project extends Required<Pick<WorkerdOptions, 'r2Buckets' | 'ratelimits'>> {
+export interface Project extends Required<Pick<WorkerdOptions, 'r2Buckets' | 'ratelimits' | 'services'>> {
   /** Missing in a folder that has no wrangler configuration for Weir. */
   readonly wrangler: WranglerConfig | undefined;
   readonly worker: string;
@@ -99,6 +101,7 @@ export async function openProject(options: ProjectOptions = {}): Promise<Project
   const vars = { ...wrangler?.vars, ...(existsSync(DEV_VARS) ? parseVariables(readText(DEV_VARS)) : {}) };
   const r2Buckets = (wrangler?.r2_buckets ?? []).map(({ binding }) => binding);
   const ratelimits = Object.fromEntries((wrangler?.ratelimits ?? []).map(({ name, simple }) => [name, { simple }]));
+  const services = [...(wrangler?.services ?? []), ...(wrangler?.vpc_services ?? [])].map(({ binding }) => binding);
   return {
     ...(await readWorker(options.worker ?? wrangler?.main)),
     wrangler,
@@ -106,7 +109,8 @@ export async function openProject(options: ProjectOptions = {}): Promise<Project
     env: { ...vars, ...process.env },
     r2Buckets,
     ratelimits,
-    bindings: [...r2Buckets, ...Object.keys(ratelimits)],
+    services,
+    bindings: [...r2Buckets, ...Object.keys(ratelimits), ...services],
   };
 }
 

@@ -38,7 +38,7 @@ async function prepare(
 ): Promise<Prepared> {
   const readAt = Date.now();
   const project = await openProject({ worker });
-  const { env, r2Buckets, ratelimits } = project;
+  const { env, r2Buckets, ratelimits, services } = project;
   const { file, text } = findTopology(named, project) ?? bundledTopology(project);
   const { topology, problems } = await load(text, { file, ...project });
   showProblems(problems);
@@ -50,7 +50,7 @@ async function prepare(
     WEIR_ADMIN_TOKEN: env.WEIR_ADMIN_TOKEN || madeToken,
     WEIR_TOPOLOGY: { text, file: basename(file) },
   };
-  const options = { script, bindings, stateDirectory: resolve(state), r2Buckets, ratelimits };
+  const options = { script, bindings, stateDirectory: resolve(state), r2Buckets, ratelimits, services };
   return { file, topology, options, inputs: [file, ...project.inputs], readAt };
 }
 
@@ -67,6 +67,8 @@ function welcome(url: string, { file, topology, options }: Prepared, madeToken: 
   say(`Weir is listening on ${url} with ${file}`);
   say(`Console: ${url}/admin`);
   say(`Admin token: ${token}`);
+  for (const name of options.services ?? [])
+    say(`Binding ${name}: a sink that sends via it connects to its own URL from here`);
   const sources = otlpSources(topology);
   const open = sources.find(({ key }) => key === undefined);
   if (!open && sources.length > 0) say('Send it sample data from this folder with: weir send');

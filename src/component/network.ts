@@ -17,12 +17,19 @@ export interface Dialer {
   webSocket(url: URL, signal: AbortSignal): Promise<WebSocket>;
 }
 
+/** A binding that takes requests: another Worker, or a service in a private network. */
+export interface Service {
+  fetch(url: string, init: RequestInit): Promise<Response>;
+}
+
 export interface HttpRequest {
   readonly url: string;
   /** `POST` when missing. */
   readonly method?: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly body: Uint8Array | string;
+  /** Takes the request in place of the public internet. */
+  readonly via?: Service;
 }
 
 /** Sends one request, follows no redirect, and gives up when `stopped` fires. */

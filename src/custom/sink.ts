@@ -1,13 +1,24 @@
-import { merge } from '../component/event.ts';
+import { mapPayloads } from '../component/event.ts';
 import { failureOf } from '../component/outcome.ts';
 import { type SinkType, sink } from '../component/sink.ts';
 import { items } from '../otlp/objects.ts';
-import { pieces } from '../sinks/pieces.ts';
+import type { Payload } from '../otlp/payload.ts';
+import { leaveOutTooLarge, part, pieces, runs } from '../sinks/pieces.ts';
+import { AS_OBJECTS, MAX_RECORD_HEAP, PIECE_HEAP } from '../sinks/weights.ts';
 import type { SinkDefinition } from './define.ts';
 import { inTime, lazily, NO_SPEC } from './guarded.ts';
 
 /** Of protobuf, for one call. As objects, records take several times as much. */
 const PIECE_BYTES = 2 * 1024 * 1024;
+
+/** The records of each call, with the heap that they take as objects. */
+function* calls(payload: Payload): Generator<{ records: Payload; weight: number }> {
+  for (const piece of pieces(payload, PIECE_BYTES)) {
+    for (const { start, end, weight } of runs(piece, AS_OBJECTS, PIECE_HEAP, MAX_RECORD_HEAP)) {
+      yield { records: part(piece, start, end), weight };
+    }
+  }
+}
 
 export const sinkType = (definition: SinkDefinition): SinkType =>
   sink<unknown>({
@@ -17,16 +28,26 @@ export const sinkType = (definition: SinkDefinition): SinkType =>
       const created = lazily((node) => definition.create(spec, node), context);
       return {
         async send(event, call) {
-          const pending = event.flatMap((payload) => [...pieces(payload, PIECE_BYTES)]);
+          /** By payload: how many of its records are dealt with. */
+          const done = new Map<Payload, number>();
           try {
             await inTime(context, call, definition.timeoutMs, async (given) => {
-              for (; pending.length > 0 && !given.signal.aborted; pending.shift()) {
-                await created()([...items(pending[0])], given);
+              for (const payload of event) {
+                for (const { records, weight } of calls(payload)) {
+                  if (given.signal.aborted) return;
+                  if (weight > MAX_RECORD_HEAP) leaveOutTooLarge(call, records.count);
+                  else {
+                    call.reserve(weight);
+                    await created()([...items(records)], given);
+                  }
+                  done.set(payload, (done.get(payload) ?? 0) + records.count);
+                }
               }
             });
             return undefined;
           } catch (error) {
-            return { ...failureOf(error), remaining: merge([...pending]) };
+            const remaining = mapPayloads(event, (payload) => part(payload, done.get(payload) ?? 0));
+            return { ...failureOf(error), remaining };
           }
         },
       };

@@ -3,7 +3,8 @@ import { sink } from '../component/sink.ts';
 import type { DataPoint, Item, KeyValue, LogRecord, MetricInfo, Resource, Scope, Span } from '../otlp/model.ts';
 import { items } from '../otlp/objects.ts';
 import type { Payload } from '../otlp/payload.ts';
-import { plural } from '../util/text.ts';
+import { plural, shorten } from '../util/text.ts';
+import { decodable } from './decodable.ts';
 import { hex, levelOf, serviceOf, timestamp, valueJson } from './plain-json.ts';
 
 const spec = z.strictObject({
@@ -13,15 +14,20 @@ const spec = z.strictObject({
     .describe('`basic` prints counts, `normal` a line per record, and `detailed` adds resources, ids and span events.'),
 });
 
+/** Escaping a line's control characters takes many times its size. */
+const MAX_LINE_LENGTH = 256 * 1024;
+
 export default sink({
   summary: 'Prints records on the console.',
   spec,
   create({ verbosity }, { print }) {
     return {
-      async send(event) {
-        for (const payload of event) {
-          if (verbosity === 'basic') print(summary(payload));
-          else for (const line of lines(payload, verbosity === 'detailed')) print(line);
+      async send(event, call) {
+        if (verbosity === 'basic') for (const payload of event) print(summary(payload));
+        else {
+          for (const payload of decodable(event, call).event) {
+            for (const line of lines(payload, verbosity === 'detailed')) print(shorten(line, MAX_LINE_LENGTH));
+          }
         }
         return undefined;
       },

@@ -1,31 +1,22 @@
 /** For sinks that write one self-contained document per record, and so repeat its resource and scope each time. */
 import { Buffer } from 'node:buffer';
 import type { Call } from '../component/context.ts';
-import { countRecords, type Event, mapPayloads } from '../component/event.ts';
+import type { Event } from '../component/event.ts';
 import { size } from '../component/fields.ts';
 import { type Failure, reject } from '../component/outcome.ts';
-import type { Cursor } from '../otlp/cursor.ts';
 import type { Item, Resource, Scope } from '../otlp/model.ts';
 import { items } from '../otlp/objects.ts';
 import type { Payload } from '../otlp/payload.ts';
-import { deliver, type HttpDestination, leaveOutTooLarge } from './http-delivery.ts';
+import { decodable } from './decodable.ts';
+import { deliver } from './http-delivery.ts';
+import type { HttpDestination } from './http-destination.ts';
+import { MAX_REPEATED_BYTES, REPEATS_TOO_MUCH } from './pieces.ts';
 
 export const maxRequestBytesField = size
   .prefault('4MiB')
   .describe('The largest request body, before compression; a record that does not fit in one is left out.');
 
-/** A small request can ask for terabytes, by putting one large resource above very many records. */
-const MAX_REPEATED_BYTES = 256 * 1024 * 1024;
-
-function sharedBytes({ resource, scope, metric, container }: Cursor): number {
-  const heads = resource.headEnd - resource.headStart + scope.headEnd - scope.headStart;
-  return metric ? heads + metric.end - metric.start - (container.childrenEnd - container.childrenStart) : heads;
-}
-
-/**
- * Like `deliver`. A record whose protobuf alone is over `maxBytes` is left out without being decoded. `sort` may cut the
- * rest into parts, and leave out more.
- */
+/** Like `deliver`, for the records that are `decodable`. `sort` may cut them into parts, and leave out more. */
 export async function deliverDocuments(
   destination: HttpDestination,
   maxBytes: number,
@@ -33,22 +24,9 @@ export async function deliverDocuments(
   call: Call,
   sort: (fitting: Event) => readonly Payload[] = (fitting) => fitting,
 ): Promise<Failure | undefined> {
-  let repeated = 0;
-  const fitting = mapPayloads(event, (payload) =>
-    payload.filter((cursor) => {
-      const shared = sharedBytes(cursor);
-      if (shared + cursor.end - cursor.start > maxBytes) return false;
-      repeated += shared;
-      return true;
-    }),
-  );
-  if (repeated > MAX_REPEATED_BYTES) {
-    return reject(
-      'repeating the resource and scope in each record would take over 256 MiB; send fewer records at once',
-    );
-  }
-  leaveOutTooLarge(call, countRecords(event) - countRecords(fitting));
-  return deliver(destination, sort(fitting), call);
+  const { event: fitting, recordBytes, repeatedBytes } = decodable(event, call, maxBytes);
+  if (repeatedBytes > MAX_REPEATED_BYTES) return reject(REPEATS_TOO_MUCH);
+  return deliver(destination, sort(fitting), call, recordBytes);
 }
 
 /** A text in three parts. Neighbours share the last two, which are copied only into a request's body. */

@@ -1,5 +1,6 @@
 import { unresolved } from '../component/fields.ts';
 import { literal } from '../util/text.ts';
+import { credentialsIn } from '../util/url-parts.ts';
 import { formatPath, isObject, type Path } from './problem.ts';
 
 export type Env = Readonly<Record<string, unknown>>;
@@ -88,10 +89,13 @@ export class Variables {
   }
 }
 
+/** Masks apply to records too, where a word of a path, such as `ingest` or `telemetry`, must stay readable. */
+const looksLikeToken = (part: string): boolean => part.length >= 16 || (part.length >= 8 && /[\dA-Z]/.test(part));
+
 /** The ways in which a value comes back in an error: as it is, quoted, in a URL, or as one part of a URL. */
 function formsOf(value: string): string[] {
   const url = URL.canParse(value) ? new URL(value) : undefined;
-  const parts = url ? [url.host, url.username, url.password] : [];
+  const parts = url ? [url.host, url.username, url.password, ...credentialsIn(url).filter(looksLikeToken)] : [];
   return [
     value,
     value.trim(),

@@ -49,6 +49,8 @@ async function send(url: string, payload, spec = {}) {
   };
   const notes = {};
   const call = {
+    ordered: true,
+    reserve() {},
     timeLeft: (ms) => ms,
     drop: count,
     leaveOut: count,

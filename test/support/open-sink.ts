@@ -1,4 +1,4 @@
-/** A sink by itself, made from a spec as a user writes it, with everything that it reports written down. */
+/** A sink by itself, made from a spec as a user writes it, in an ordered stream, with all that it reports written down. */
 
 import { sendByFetch } from '../../src/adapters/fetch.ts';
 import { Budget, ISOLATE_BYTES } from '../../src/component/budget.ts';
@@ -27,6 +27,9 @@ export function openSink(type: SinkType, spec: object, env = {}) {
       const leftOut: Record<string, number> = {};
       const warnings: string[] = [];
       const call: Partial<Call> = {
+        ordered: true,
+        reserve() {},
+        note() {},
         timeLeft: (limitMs) => limitMs,
         warn: (text) => warnings.push(text),
         leaveOut(reason, count, why) {

@@ -15,8 +15,13 @@ export interface WorkerdOptions {
   readonly stateDirectory?: string;
   readonly r2Buckets?: string[];
   readonly ratelimits?: Record<string, { simple: { limit: number; period: 10 | 60 } }>;
+  /** Service and VPC bindings. What they lead to exists only on Cloudflare, so here each dials the request's URL. */
+  readonly services?: string[];
   readonly inspectorPort?: number;
 }
+
+/** Reaches what the Worker's own `fetch` reaches under miniflare. */
+const DIRECT = { network: { allow: ['public', 'private'], tlsOptions: { trustBrowserCas: true } } };
 
 export interface Workerd {
   readonly port: number;
@@ -27,7 +32,7 @@ export async function startWorkerd(
   options: WorkerdOptions,
   output: (stdout: Readable, stderr: Readable) => void,
 ): Promise<Workerd> {
-  const { script, bindings, stateDirectory, r2Buckets, ratelimits, inspectorPort } = options;
+  const { script, bindings, stateDirectory, r2Buckets, ratelimits, services = [], inspectorPort } = options;
   const miniflare = new Miniflare({
     name: 'weir',
     modules: [{ type: 'ESModule', path: 'worker.js', contents: script }],
@@ -39,6 +44,7 @@ export async function startWorkerd(
     },
     r2Buckets,
     ratelimits,
+    serviceBindings: Object.fromEntries(services.map((name) => [name, DIRECT])),
     defaultPersistRoot: stateDirectory,
     host: '127.0.0.1',
     port: 0,

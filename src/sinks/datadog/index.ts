@@ -6,8 +6,15 @@ import type { Payload } from '../../otlp/payload.ts';
 import { NumberDataPoint } from '../../otlp/schema.ts';
 import { deliverDocuments } from '../documents.ts';
 import { type Answer, jsonOf } from '../http-answer.ts';
-import type { HttpDestination, Parcel } from '../http-delivery.ts';
-import { requestsTo, timeoutField } from '../http-request.ts';
+import {
+  deliveryFields,
+  destinationOf,
+  type HttpDestination,
+  type Parcel,
+  type Reserve,
+  traitsOf,
+} from '../http-destination.ts';
+import { requestsTo } from '../http-request.ts';
 import { packLogs } from './logs.ts';
 import { sortMetrics } from './metrics.ts';
 import { packProtobuf } from './protobuf.ts';
@@ -30,7 +37,7 @@ const spec = z
       ),
     url: httpUrl.optional().describe('One base address for every intake, such as a proxy, in place of `site`.'),
     api_key: headerValue.refine((key) => key !== '', 'must not be empty').describe('The Datadog API key.'),
-    timeout: timeoutField,
+    ...deliveryFields,
   })
   .refine(({ site, url }) => !(site && url), 'takes site or url, not both');
 
@@ -40,6 +47,8 @@ const HOSTS = { logs: 'http-intake.logs', metrics: 'api', traces: 'trace.agent' 
 
 const addressOf = ({ url, site = DEFAULT_SITE }: Spec, host: string): string => url ?? `https://${host}.${site}`;
 
+const addressesOf = (spec: Spec): string[] => [...new Set(Object.values(HOSTS).map((host) => addressOf(spec, host)))];
+
 /** Datadog publishes no limit for these two intakes, so the Agent's own apply. */
 const MAX_SKETCH_BYTES = 2_500_000;
 const MAX_TRACE_BYTES = 3_200_000;
@@ -47,8 +56,8 @@ const MAX_TRACE_BYTES = 3_200_000;
 export default sink({
   summary: 'Sends logs, metrics and traces to Datadog.',
   spec,
-  traits: (spec) => ({ addresses: [...new Set(Object.values(HOSTS).map((host) => addressOf(spec, host)))] }),
-  create(spec, { send }) {
+  traits: (spec) => traitsOf(spec, addressesOf(spec)),
+  create(spec, context) {
     const intake = (host: string, path: string, type: string) =>
       requestsTo(addressOf(spec, host), {
         path,
@@ -62,15 +71,15 @@ export default sink({
     const traces = intake(HOSTS.traces, '/api/v0.2/traces', 'x-protobuf');
 
     /** A payload of metrics has been sorted: it holds series or sketches, not both. */
-    function pack(payload: Payload): Iterable<Parcel> {
-      if (payload.signal === 'logs') return packLogs(payload, logs);
-      if (payload.signal === 'traces') return packProtobuf(payload, MAX_TRACE_BYTES, writeTraces, traces);
+    function pack(payload: Payload, reserve: Reserve): Iterable<Parcel> {
+      if (payload.signal === 'logs') return packLogs(payload, logs, reserve);
+      if (payload.signal === 'traces') return packProtobuf(payload, MAX_TRACE_BYTES, writeTraces, traces, reserve);
       return payload.cursor().seek(0).type === NumberDataPoint
-        ? packSeries(payload, series)
-        : packProtobuf(payload, MAX_SKETCH_BYTES, writeSketches, sketches);
+        ? packSeries(payload, series, reserve)
+        : packProtobuf(payload, MAX_SKETCH_BYTES, writeSketches, sketches, reserve);
     }
 
-    const destination: HttpDestination = { timeoutMs: spec.timeout, send, pack, accepted };
+    const destination: HttpDestination = { ...destinationOf(spec, context, addressesOf(spec)), pack, accepted };
     return {
       send: (event, call) =>
         deliverDocuments(destination, MAX_TRACE_BYTES, event, call, (fitting) =>

@@ -3,7 +3,7 @@ import { HOST, LOG_SOURCE, SERVICE } from '../../datadog/names.ts';
 import type { KeyValue, LogRecord, Resource, Scope } from '../../otlp/model.ts';
 import { items } from '../../otlp/objects.ts';
 import type { Payload } from '../../otlp/payload.ts';
-import type { Parcel } from '../http-delivery.ts';
+import type { Parcel, Reserve } from '../http-destination.ts';
 import { packTexts } from '../http-request.ts';
 import { hex, idJson, type Json, membersJson, textJson, valueJson } from '../plain-json.ts';
 import { tagsOf, textIn, textOf } from './tags.ts';
@@ -18,8 +18,11 @@ interface Shared {
 const LIMITS = { maxBytes: 5_000_000, maxRecordBytes: 1_000_000, maxRecords: 1000 };
 
 /** One JSON object for each record, as the logs API takes them. */
-export const packLogs = (payload: Payload, request: (body: string) => HttpRequest): Iterable<Parcel> =>
-  packTexts(logTexts(payload), LIMITS, (texts) => request(`[${texts.join(',')}]`));
+export const packLogs = (
+  payload: Payload,
+  request: (body: string) => HttpRequest,
+  reserve: Reserve,
+): Iterable<Parcel> => packTexts(logTexts(payload), LIMITS, (texts) => request(`[${texts.join(',')}]`), reserve);
 
 function* logTexts(payload: Payload): Generator<string> {
   let scope: Scope | undefined;

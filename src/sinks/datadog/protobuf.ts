@@ -6,8 +6,9 @@ import type { Payload } from '../../otlp/payload.ts';
 import { FIXED64, VARINT } from '../../otlp/wire.ts';
 import { Writer } from '../../otlp/writer.ts';
 import { halves } from '../../util/halves.ts';
-import type { Parcel } from '../http-delivery.ts';
-import { pieces } from '../pieces.ts';
+import type { Parcel, Reserve } from '../http-destination.ts';
+import { part, pieces, runs } from '../pieces.ts';
+import { AS_OBJECTS, PIECE_HEAP } from '../weights.ts';
 
 /** Each method but `message` leaves out a default, as protobuf does. */
 export class MessageWriter extends Writer {
@@ -36,12 +37,17 @@ export function* packProtobuf(
   maxBytes: number,
   write: (out: MessageWriter, payload: Payload) => void,
   request: (body: Uint8Array) => HttpRequest,
+  reserve: Reserve,
 ): Generator<Parcel> {
   for (const piece of pieces(payload, maxBytes / 2)) {
-    const { count } = piece;
-    const body = written(piece, maxBytes, write);
-    if (body || count === 1) yield { count, request: body && request(body) };
-    else for (const half of halves(piece, count)) yield* packProtobuf(half, maxBytes, write, request);
+    for (const { start, end, weight } of runs(piece, AS_OBJECTS, PIECE_HEAP)) {
+      const records = part(piece, start, end);
+      const { count } = records;
+      reserve(weight + 2 * records.size);
+      const body = written(records, maxBytes, write);
+      if (body || count === 1) yield { count, request: body && request(body) };
+      else for (const half of halves(records, count)) yield* packProtobuf(half, maxBytes, write, request, reserve);
+    }
   }
 }
 

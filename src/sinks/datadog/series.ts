@@ -2,7 +2,7 @@ import type { HttpRequest } from '../../component/network.ts';
 import { DELTA, METADATA, SERIES_TYPES } from '../../datadog/names.ts';
 import type { NumberDataPoint } from '../../otlp/model.ts';
 import type { Payload } from '../../otlp/payload.ts';
-import type { Parcel } from '../http-delivery.ts';
+import type { Parcel, Reserve } from '../http-destination.ts';
 import { type BodyLimits, packTexts } from '../http-request.ts';
 import { labelsOf, type MetricItem, metricItems, numberOf, originOf, secondsOf } from './metrics.ts';
 import { textIn, valueIn } from './tags.ts';
@@ -14,9 +14,13 @@ const LIMITS = { maxBytes: 5_000_000, maxRecordBytes: 499_000, maxRecords: 10_00
 const SURE_LIMITS = { ...LIMITS, maxBytes: 500_000 };
 
 /** One JSON series for each point, as version 2 of the API takes them. `request` compresses. */
-export function* packSeries(payload: Payload, request: (body: string) => HttpRequest): Generator<Parcel> {
+export function* packSeries(
+  payload: Payload,
+  request: (body: string) => HttpRequest,
+  reserve: Reserve,
+): Generator<Parcel> {
   const pack = (points: Payload, limits: BodyLimits): Iterable<Parcel> =>
-    packTexts(seriesTexts(points), limits, (texts) => request(`{"series":[${texts.join(',')}]}`));
+    packTexts(seriesTexts(points), limits, (texts) => request(`{"series":[${texts.join(',')}]}`), reserve);
   let done = 0;
   for (const parcel of pack(payload, LIMITS)) {
     if ((parcel.request?.body.length ?? 0) <= MAX_COMPRESSED_BYTES) yield parcel;

@@ -2,15 +2,22 @@ import * as z from 'zod';
 import { httpUrl } from '../../component/fields.ts';
 import { sink } from '../../component/sink.ts';
 import { bodyOf, deliverDocuments, LINES, maxRequestBytesField } from '../documents.ts';
-import type { HttpDestination } from '../http-delivery.ts';
-import { compressionField, headersField, packTexts, requestsTo, timeoutField } from '../http-request.ts';
+import {
+  deliveryFields,
+  destinationOf,
+  type HttpDestination,
+  partialStatusesField,
+  traitsOf,
+} from '../http-destination.ts';
+import { compressionField, headersField, packTexts, requestsTo } from '../http-request.ts';
 import { flatObjects } from './flat-object.ts';
 
 const spec = z.strictObject({
   url: httpUrl.describe('Where records are posted.'),
   headers: headersField,
   format: z.enum(['ndjson', 'json']).default('ndjson').describe('One object per line, or one array of objects.'),
-  timeout: timeoutField,
+  ...deliveryFields,
+  partial_statuses: partialStatusesField,
   compression: compressionField,
   max_request_bytes: maxRequestBytesField,
 });
@@ -23,15 +30,15 @@ const FORMATS = {
 export default sink({
   summary: 'Posts each record as one flat JSON object.',
   spec,
-  traits: ({ url }) => ({ addresses: [url] }),
-  create(spec, { send }) {
+  traits: (spec) => traitsOf(spec, [spec.url]),
+  create(spec, context) {
     const { contentType, framing } = FORMATS[spec.format];
     const request = requestsTo(spec.url, { ...spec, contentType });
     const maxBytes = spec.max_request_bytes;
     const destination: HttpDestination = {
-      timeoutMs: spec.timeout,
-      send,
-      pack: (payload) => packTexts(flatObjects(payload), { maxBytes }, (objects) => request(bodyOf(objects, framing))),
+      ...destinationOf(spec, context, [spec.url]),
+      pack: (payload, reserve) =>
+        packTexts(flatObjects(payload), { maxBytes }, (objects) => request(bodyOf(objects, framing)), reserve),
     };
     return { send: (event, call) => deliverDocuments(destination, maxBytes, event, call) };
   },

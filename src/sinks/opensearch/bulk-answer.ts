@@ -3,7 +3,7 @@
 import type { Call } from '../../component/context.ts';
 import { type Failure, retry } from '../../component/outcome.ts';
 import type { Payload } from '../../otlp/payload.ts';
-import { type Answer, excerpt, jsonOf } from '../http-answer.ts';
+import { type Answer, jsonOf, quote } from '../http-answer.ts';
 
 /** Asks for no more than is read here. */
 export const BULK_QUERY =
@@ -38,7 +38,7 @@ export function readBulkAnswer(
   const { errors, items } = (jsonOf(answer) ?? {}) as { errors?: unknown; items?: unknown };
   if (errors === false) return undefined;
   if (!Array.isArray(items) || items.length !== records.count) {
-    const detail = `not an answer of the bulk API (check the address): ${excerpt(answer.body, answer.request)}`;
+    const detail = `not an answer of the bulk API (check the address): ${quote(answer)}`;
     return retry('the destination did not say what became of the records', { detail });
   }
   const results = items.map((item): ItemResult => Object.values(item ?? {})[0] ?? {});
@@ -47,13 +47,13 @@ export function readBulkAnswer(
     // The reason quotes the document, which in a batch may be another client's.
     const type = /^\w{1,64}$/.exec(refused[0].error?.type ?? '')?.[0] ?? 'status 400';
     call.leaveOut('rejected_by_destination', refused.length, `the destination refused documents (${type})`);
-    complain(`documents were refused: ${excerpt(described(refused[0]), answer.request)}`);
+    complain(`documents were refused: ${quote(answer, described(refused[0]))}`);
   }
   const failed = Uint32Array.from(results.keys()).filter((at) => !isStored(results[at]) && !isRefused(results[at]));
   if (failed.length === 0) return undefined;
   const first = results[failed[0]];
   return retry(`the destination could not store ${failed.length} of ${records.count} records`, {
-    detail: `item status ${first.status}, ${excerpt(described(first), answer.request)}`,
+    detail: `item status ${first.status}, ${quote(answer, described(first))}`,
     remaining: [records.select(failed)],
   });
 }

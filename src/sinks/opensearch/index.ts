@@ -4,15 +4,8 @@ import type { HttpRequest, Send } from '../../component/network.ts';
 import { sink } from '../../component/sink.ts';
 import { awsFields, awsSigner, sessionHeader } from '../aws-signature.ts';
 import { bodyOf, deliverDocuments, LINES, maxRequestBytesField } from '../documents.ts';
-import type { HttpDestination } from '../http-delivery.ts';
-import {
-  basicAuthorization,
-  compressionField,
-  headersField,
-  packTexts,
-  requestsTo,
-  timeoutField,
-} from '../http-request.ts';
+import { deliveryFields, destinationOf, type HttpDestination, traitsOf } from '../http-destination.ts';
+import { basicAuthorization, compressionField, headersField, packTexts, requestsTo } from '../http-request.ts';
 import { BULK_QUERY, readBulkAnswer } from './bulk-answer.ts';
 import { bulkItems } from './document.ts';
 import { indexField, indexName } from './index-name.ts';
@@ -35,7 +28,7 @@ const spec = z
       .optional()
       .describe('Credentials that sign requests with AWS Signature Version 4.'),
     headers: headersField,
-    timeout: timeoutField,
+    ...deliveryFields,
     compression: compressionField,
     max_request_bytes: maxRequestBytesField,
   })
@@ -51,8 +44,8 @@ const ERROR_BYTES = 1024;
 export default sink({
   summary: 'Indexes records in OpenSearch through the bulk API.',
   spec,
-  traits: ({ hosts }) => ({ addresses: hosts }),
-  create(spec, { complain, send }) {
+  traits: (spec) => traitsOf(spec, spec.hosts),
+  create(spec, context) {
     const { username, password = '', aws, max_request_bytes: maxBytes } = spec;
     const headers = {
       ...(username !== undefined && { authorization: basicAuthorization(username, password) }),
@@ -64,19 +57,20 @@ export default sink({
     const hosts = spec.hosts.map((host) =>
       requestsTo(host + (host.includes('?') ? '&' : '?') + BULK_QUERY, target)(''),
     );
+    // A refused document is an item inside a 200. A 400 for the whole request is about the request, which is ours.
+    const cluster = destinationOf(spec, context, spec.hosts, []);
     const destination: HttpDestination = {
-      timeoutMs: spec.timeout,
-      // A refused document is an item inside a 200. A 400 for the whole request is about the request, which is ours.
-      rejects: [],
+      ...cluster,
       maxAnswerBytes: 2 * maxBytes + MAX_ITEMS * ERROR_BYTES,
-      pack: (payload) =>
+      pack: (payload, reserve) =>
         packTexts(
           bulkItems(payload, indexName(spec.index, payload.signal, new Date())),
           { maxBytes, maxRecords: MAX_ITEMS },
           (items) => request(bodyOf(items, LINES)),
+          reserve,
         ),
-      send: failingOver(send, hosts, aws && awsSigner(aws.service, aws)),
-      accepted: (answer, records, call) => readBulkAnswer(answer, records, call, complain),
+      send: failingOver(cluster.send, hosts, aws && awsSigner(aws.service, aws)),
+      accepted: (answer, records, call) => readBulkAnswer(answer, records, call, context.complain),
     };
     return { send: (event, call) => deliverDocuments(destination, maxBytes, event, call) };
   },

@@ -4,7 +4,7 @@ import type { Call } from '../../component/context.ts';
 import { type Failure, retry } from '../../component/outcome.ts';
 import type { Payload } from '../../otlp/payload.ts';
 import { LENGTH, tagOf, VARINT } from '../../otlp/wire.ts';
-import { type Answer, excerpt, jsonOf } from '../http-answer.ts';
+import { type Answer, jsonOf, quote } from '../http-answer.ts';
 
 interface PartialSuccess {
   rejected: number;
@@ -28,7 +28,7 @@ export function readExportAnswer(
     return retry('the destination does not speak OTLP', { detail: 'it answered with a web page (check the address)' });
   }
   const { rejected, message } = partialSuccessOf(answer);
-  const words = excerpt(message, answer.request);
+  const words = quote(answer, message);
   if (rejected >= 1) {
     const why = words ? `the destination rejected records: ${words}` : 'the destination rejected records';
     call.leaveOut('rejected_by_destination', Math.min(Math.floor(rejected), records.count), why);

@@ -1,7 +1,9 @@
 /** The stored format: gzipped lines, each an OTLP/JSON export request, under `prefix/SIGNAL/YYYY/MM/DD/HH/`. */
-import { encodeJson } from '../../otlp/json/encode.ts';
-import type { Payload } from '../../otlp/payload.ts';
+import { MIB } from '../../component/budget.ts';
+import { writeJson } from '../../otlp/json/encode.ts';
+import type { Signal } from '../../otlp/schema.ts';
 import { gzip } from '../http-request.ts';
+import type { JsonFormat } from '../json-bodies.ts';
 import { pieces } from '../pieces.ts';
 
 /** The version is kept beside the object, so that its lines stay plain OTLP/JSON. */
@@ -10,23 +12,33 @@ export const METADATA = { 'weir-format': 'otlp-json-lines', 'weir-format-version
 /** Not `Content-Encoding: gzip`, which some clients undo on download while the name still ends in `.gz`. */
 export const CONTENT_TYPE = 'application/gzip';
 
-/** Of protobuf. They bound what is in memory, and keep a line well within what a source takes when it is replayed. */
-const OBJECT_BYTES = 4 * 1024 * 1024;
+/** Of protobuf. It keeps a line well within what a source takes when it is replayed. */
 const LINE_BYTES = 512 * 1024;
+
+const NEWLINE = 0x0a;
+
+export const JSON_LINES: JsonFormat = {
+  pieceBytes: 4 * MIB,
+  maxBytes: 16 * MIB,
+  write(piece, out) {
+    let at = 0;
+    for (const line of pieces(piece, LINE_BYTES)) {
+      at = writeJson(line, out, at) + 1;
+      if (at <= out.length) out[at - 1] = NEWLINE;
+    }
+    return at;
+  },
+};
 
 export interface ArchiveObject {
   readonly key: string;
-  readonly count: number;
   readonly body: Uint8Array;
 }
 
 /** No part of a key comes from a client: the hour is that of writing, and the name is random. */
-export function* archiveObjects(payload: Payload, prefix: string): Generator<ArchiveObject> {
-  for (const piece of pieces(payload, OBJECT_BYTES)) {
-    const now = new Date().toISOString();
-    const hour = now.slice(0, 13).replace(/[-T]/g, '/');
-    const key = `${prefix}${piece.signal}/${hour}/${now.replace(/[-:.]/g, '')}-${crypto.randomUUID()}.jsonl.gz`;
-    const lines = Array.from(pieces(piece, LINE_BYTES), (line) => `${encodeJson(line)}\n`);
-    yield { key, count: piece.count, body: gzip(lines.join('')) };
-  }
+export function archiveObject(lines: Uint8Array, signal: Signal, prefix: string): ArchiveObject {
+  const now = new Date().toISOString();
+  const hour = now.slice(0, 13).replace(/[-T]/g, '/');
+  const key = `${prefix}${signal}/${hour}/${now.replace(/[-:.]/g, '')}-${crypto.randomUUID()}.jsonl.gz`;
+  return { key, body: gzip(lines) };
 }

@@ -4,9 +4,10 @@ import { httpUrl, invalid } from '../../component/fields.ts';
 import type { HttpRequest, Send } from '../../component/network.ts';
 import { sink } from '../../component/sink.ts';
 import { type AwsCredentials, awsFields, awsSigner, sessionHeader } from '../aws-signature.ts';
-import { deliver, type HttpDestination } from '../http-delivery.ts';
-import { timeoutField } from '../http-request.ts';
-import { type ArchiveObject, archiveObjects, CONTENT_TYPE, METADATA } from './archive.ts';
+import { deliver } from '../http-delivery.ts';
+import { deliveryFields, destinationOf, type HttpDestination, traitsOf } from '../http-destination.ts';
+import { packJson } from '../json-bodies.ts';
+import { type ArchiveObject, archiveObject, CONTENT_TYPE, JSON_LINES, METADATA } from './archive.ts';
 
 const MAX_PREFIX_LENGTH = 200;
 
@@ -36,12 +37,13 @@ const fields = z.strictObject({
     .min(1)
     .optional()
     .describe('An R2 binding of the Worker, in place of an endpoint and credentials.'),
-  timeout: timeoutField,
+  ...deliveryFields,
 });
 
 const WITHOUT_BINDING = ['endpoint', 'bucket', 'access_key_id', 'secret_access_key'] as const;
 
 const spec = fields.superRefine((spec, context) => {
+  if (spec.binding && spec.via) invalid(context, 'does not go with binding, which needs no network', ['via']);
   for (const name of WITHOUT_BINDING) {
     if (spec.binding && spec[name])
       invalid(context, 'does not go with binding, which names the bucket by itself', [name]);
@@ -60,18 +62,16 @@ interface Store {
 export default sink({
   summary: 'Archives records as gzipped OTLP/JSON lines in S3, R2 or a compatible store.',
   spec,
-  traits: ({ binding, endpoint }) => (binding ? { bindings: [binding] } : { addresses: [endpoint as string] }),
-  create(spec, { env, send }) {
-    const store = spec.binding ? r2Store(env[spec.binding] as R2Bucket) : s3Store(spec, send);
+  traits: (spec) => (spec.binding ? { bindings: [spec.binding] } : traitsOf(spec, [spec.endpoint as string])),
+  create(spec, context) {
+    // S3 never reads the data. Its 400s are about us: an expired token, the wrong region.
+    const bucket = destinationOf(spec, context, spec.endpoint ? [spec.endpoint] : [], []);
+    const store = spec.binding ? r2Store(context.env[spec.binding] as R2Bucket) : s3Store(spec, bucket.send);
     const prefix = `${spec.prefix}/`.replace(/\/+/g, '/').replace(/^\//, '');
     const destination: HttpDestination = {
-      timeoutMs: spec.timeout,
-      // S3 never reads the data. Its 400s are about us: an expired token, the wrong region.
-      rejects: [],
-      *pack(payload) {
-        for (const object of archiveObjects(payload, prefix))
-          yield { count: object.count, request: store.request(object) };
-      },
+      ...bucket,
+      pack: (payload, reserve) =>
+        packJson(payload, JSON_LINES, reserve, (lines) => store.request(archiveObject(lines, payload.signal, prefix))),
       send: store.send,
     };
     return { send: (event, call) => deliver(destination, event, call) };
