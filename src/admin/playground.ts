@@ -86,7 +86,7 @@ async function play(
   const shown = (payload: Payload): string => {
     const json = maskedJson(payload, topology.mask);
     room -= json.length;
-    if (room < 0) throw new Refusal(413, 'the result is too large to show; try fewer or smaller records');
+    if (room < 0) throw new TooLarge();
     return json;
   };
 
@@ -114,5 +114,10 @@ export async function playground(c: AdminContext): Promise<Response> {
   const trial = { source: sourceOf(topology, asked.source), env: c.env.isolate.platform.env, everyStream: true };
   const send = (decoded: Decoded): Promise<DryRun> =>
     c.env.runTrial(topology, { ...trial, inputs: [{ decoded: [decoded], request: asked.request }] });
-  return c.json(await play(topology, decode(asked.payload), send));
+  const played = await play(topology, decode(asked.payload), send).catch((error) => {
+    throw error instanceof TooLarge
+      ? new Refusal(413, 'the result is too large to show; try fewer or smaller records')
+      : error;
+  });
+  return c.json(played);
 }

@@ -43,8 +43,8 @@ export interface Follower {
   readonly meters: Meters;
   /** The number of the version in force, or 0. */
   known(): number;
-  /** Puts the version in force if it loads, unless a newer one is. */
-  adopt(version: Version, waitUntil: WaitUntil | undefined): Promise<void>;
+  /** Puts the version in force if it loads, unless a newer one is. `inCrowd`: very many isolates are doing the same. */
+  adopt(version: Version, waitUntil: WaitUntil | undefined, inCrowd: boolean): Promise<void>;
   complain(line: string): void;
 }
 
@@ -137,7 +137,7 @@ export class ControlLink {
     this.width = tree ? Math.max(tree.width, this.access.width) : 0;
     this.watching = watched.length > 0;
     follower.meters.watch(watched, Date.now() + WATCH_MS);
-    if (latest) await follower.adopt(latest, waitUntil);
+    if (latest) await follower.adopt(latest, waitUntil, !direct && this.width > 0);
     const isLatest = tree ? tree.deployed.digests.at(-1) === deploy.digest : this.releaseTookIt === true;
     this.deployed = isLatest && follower.known() >= (latest?.version ?? 0);
     return tree?.age ?? 0;

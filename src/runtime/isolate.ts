@@ -64,7 +64,7 @@ export class Isolate implements IsolateServices {
     this.link = new ControlLink(access, {
       meters: this.meters,
       known: () => this.inForce?.number ?? 0,
-      adopt: (version, waitUntil) => this.adopt(version, waitUntil),
+      adopt: (version, waitUntil, inCrowd) => this.adopt(version, waitUntil, inCrowd),
       complain: platform.complain,
     });
   }
@@ -102,11 +102,13 @@ export class Isolate implements IsolateServices {
     return this.inForce;
   }
 
-  private async adopt(latest: Version, waitUntil: WaitUntil | undefined): Promise<void> {
+  private async adopt(latest: Version, waitUntil: WaitUntil | undefined, inCrowd: boolean): Promise<void> {
     const loaded = await this.load(latest.digest, latest);
     // Answers can pass one another, and an older one must not undo a newer.
     if (!loaded || latest.version <= (this.inForce?.number ?? 0)) return;
     this.inForce = { ...loaded, number: latest.version };
+    // A crowd would overload the sources' objects. The isolate that took the push wakes them, and so does the cron.
+    if (inCrowd) return;
     const woken = this.wakeSources();
     waitUntil?.(woken);
   }
