@@ -73,6 +73,8 @@ export async function runShapes({ seed, requests, heapMiB, only = '', progress }
   const backend = createServer((incoming, response) =>
     incoming.resume().on('end', () => response.end(incoming.url.includes('_bulk') ? '{"errors":false}' : '')),
   );
+  // A sink must never find that a connection was closed for being idle.
+  backend.keepAliveTimeout = 0;
   const [nats] = await Promise.all([startNats(), once(backend.listen(0, '127.0.0.1'), 'listening')]);
   const topology = topologyOf(sinksTo(`http://127.0.0.1:${backend.address().port}`, nats.url));
   const pairs = Object.keys(SHAPES)

@@ -19,6 +19,9 @@ const NOT_PASSED_ON = /^(connection|keep-alive|upgrade|te|expect|proxy-.*|cf-.*|
 /** Below workerd's own limit of 5 s, so that no request is written to a connection that it is closing. */
 const IDLE_MS = 4000;
 
+/** Time that workerd spent computing an answer can count towards that limit, so a slow answer ends its connection. */
+const SLOW_MS = 1000;
+
 /** When workerd answers without reading a body larger than this, it closes the connection unannounced. */
 const LARGE_BYTES = 32 * 1024;
 
@@ -101,11 +104,12 @@ export class Front {
     });
     const large = Number(headers['content-length']) > LARGE_BYTES || 'transfer-encoding' in headers;
     if (large) upstream.flushHeaders();
+    const sentAt = Date.now();
     let answered = false;
     this.active++;
     upstream.on('response', (response) => {
       answered = true;
-      if (large && response.statusCode !== 200) upstream.shouldKeepAlive = false;
+      if ((large && response.statusCode !== 200) || Date.now() - sentAt > SLOW_MS) upstream.shouldKeepAlive = false;
       const { connection: _connection, 'transfer-encoding': _encoding, ...rest } = response.headers;
       outgoing.writeHead(response.statusCode ?? 503, rest);
       response.on('error', () => outgoing.destroy()).pipe(outgoing);
