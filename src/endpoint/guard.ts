@@ -2,14 +2,15 @@ import type { Context } from '../component/context.ts';
 import type { Client } from './client.ts';
 import { Refusal } from './dialect.ts';
 import { findKey, type KeyPlaces, offeredKeys } from './keys.ts';
-import { type Limiter, limiter } from './rate-limit.ts';
+import { allOf, type Limiter, limiter } from './rate-limit.ts';
 import type { EndpointSpec } from './spec.ts';
 
 export interface Key {
   readonly name: string;
   readonly key: string;
   readonly attributes: ReadonlyMap<string, string | number | boolean>;
-  readonly limits: readonly Limiter[];
+  /** Every limit on a request with this key, those per address included. */
+  readonly limit: Limiter;
 }
 
 export type Guard = (request: Request, client: Client) => Promise<Key | undefined>;
@@ -28,32 +29,27 @@ export function guard(spec: EndpointSpec, context: Context, places: KeyPlaces): 
     const id = JSON.stringify([name, rate_limit]);
     const own = shared.get(id) ?? rate_limit.map((limit) => limiter(limit, context, `${context.name} ${name}`));
     shared.set(id, own);
-    return { name, key, attributes: new Map(Object.entries(attributes)), limits: [...own, ...perKey] };
+    return {
+      name,
+      key,
+      attributes: new Map(Object.entries(attributes)),
+      limit: allOf([...perAddress, ...own, ...perKey]),
+    };
   });
 
-  async function enforce(limits: readonly Limiter[], client: Client): Promise<void> {
-    for (const limit of limits) {
-      const waitMs = await limit(client);
-      if (waitMs > 0) throw new Refusal(429, 'too many requests; send less often, or in larger batches', waitMs);
-    }
-  }
+  const keyless = allOf(perAddress);
 
   return async (request, client) => {
-    // Before the key, so that guessing keys is limited too.
-    if (perAddress.length > 0) await enforce(perAddress, client);
-    if (!keys) return undefined;
-    const offered = offeredKeys(request, places);
-    const key = findKey(keys, offered);
-    if (!key) {
-      throw new Refusal(
-        401,
-        offered.length > 0
-          ? 'the key is wrong'
-          : 'a key is needed; send it as Authorization: Bearer, X-Api-Key or ?key=',
-      );
-    }
-    client.key = key.name;
-    if (key.limits.length > 0) await enforce(key.limits, client);
-    return key;
+    const offered = keys ? offeredKeys(request, places) : [];
+    const key = keys && findKey(keys, offered);
+    if (key) client.key = key.name;
+    // A wrong key is charged to its address and refused only afterwards, so that guessing keys is limited too.
+    const waitMs = await (key?.limit ?? keyless).take(client);
+    if (waitMs > 0) throw new Refusal(429, 'too many requests; send less often, or in larger batches', waitMs);
+    if (key || !keys) return key;
+    throw new Refusal(
+      401,
+      offered.length > 0 ? 'the key is wrong' : 'a key is needed; send it as Authorization: Bearer, X-Api-Key or ?key=',
+    );
   };
 }
