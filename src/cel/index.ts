@@ -5,6 +5,7 @@ import type { AnyValue } from '../otlp/model.ts';
 import { Payload } from '../otlp/payload.ts';
 import { SIGNALS, type Signal } from '../otlp/schema.ts';
 import { ExpressionError } from './error.ts';
+import { doubtsOf, verdictOf } from './foresight.ts';
 import { Frame } from './frame.ts';
 import type { Plan } from './plan.ts';
 import { compile, type Program } from './program.ts';
@@ -36,6 +37,17 @@ export abstract class Expression {
     this.source = source;
     this.variables = variables;
     this.#plan = plan;
+  }
+
+  /** A sentence for each part that is valid and can never find what it looks for. */
+  doubts(): string[] {
+    return doubtsOf(this.#plan);
+  }
+
+  /** The result of a test for every record of a signal. Nothing where it may depend on the data. */
+  verdictFor(signal: Signal): boolean | undefined {
+    const { nodes } = this.#plan;
+    return verdictOf(nodes[nodes.length - 1], this.#plan, signal);
   }
 
   /** Whether all that it takes from a variable is among these fields. */

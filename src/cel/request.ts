@@ -20,3 +20,9 @@ export interface Geo {
   readonly regionCode?: string;
   readonly city?: string;
 }
+
+const CREDENTIAL =
+  /authorization|cookie|api-?key|token|secret|password|credential|signature|jwt|^cf-access-|(^|-)auth(-|$)/;
+
+/** Whether `headers` leaves out the header with this lower-case name. */
+export const isCredential = (header: string): boolean => CREDENTIAL.test(header);

@@ -1,8 +1,5 @@
-import type { RequestInfo } from '../cel/request.ts';
+import { isCredential, type RequestInfo } from '../cel/request.ts';
 import type { ClientInfo } from '../component/network.ts';
-
-const CREDENTIAL =
-  /authorization|cookie|api-?key|token|secret|password|credential|signature|jwt|^cf-access-|(^|-)auth(-|$)/;
 
 /** `request`, as expressions see it. Nothing is read before it is asked for. */
 export class Client implements RequestInfo {
@@ -42,7 +39,7 @@ export class Client implements RequestInfo {
   }
 
   get headers(): ReadonlyMap<string, string> {
-    this.#headers ??= new Map([...this.#request.headers].filter(([name]) => !CREDENTIAL.test(name)));
+    this.#headers ??= new Map([...this.#request.headers].filter(([name]) => !isCredential(name)));
     return this.#headers;
   }
 }

@@ -1,9 +1,10 @@
 /** What can be wrong with a topology whose parts are each right. */
-import { Expression } from '../cel/index.ts';
 import { formatDuration } from '../component/fields.ts';
+import { SIGNALS, type Signal } from '../otlp/schema.ts';
 import type { Component, DraftNode, DraftSource, DraftStream } from './draft.ts';
-import type { Path } from './problem.ts';
+import { checkExpressions, expressionsIn, expressionsOf, type Located } from './expressions.ts';
 import type { Reader } from './reader.ts';
+import { checkShards } from './shards.ts';
 import { DEFAULT_ROUTE, listeningOf, titleOf } from './topology.ts';
 import { either, unknown } from './wording.ts';
 
@@ -59,9 +60,11 @@ export function checkStream(reader: Reader, stream: DraftStream, all: readonly D
     );
   }
   checkRoutes(reader, stream);
+  checkExpressions(reader, stream);
 
   const visit = (node: DraftNode, above: readonly DraftNode[]): void => {
     checkBelowMerge(reader, stream, node, above);
+    checkShards(reader, node, above, stream, sources);
     if (node.traits.needsValidation && !above.some(({ traits }) => traits.validates))
       reader.warning(node.path, `${node.role} "${node.name}" ${node.traits.needsValidation}`);
     if (node.role === 'sink') for (const source of sources) checkHoldTime(reader, source, node, above);
@@ -84,14 +87,27 @@ function checkRoutes(reader: Reader, stream: DraftStream): void {
     if (!used.has(route)) reader.warning([...stream.path, 'routes', route], `nothing uses route "${route}"`);
   for (const parent of [stream, ...stream.nodes]) {
     if (parent.children.length === 0 || parent.children.some((child) => !child.routes)) continue;
-    const taken = usedBy(parent.children);
-    const missing = [...defined, DEFAULT_ROUTE].filter((route) => !taken.has(route));
+    const missing = untaken(stream, usedBy(parent.children));
     if (missing.length === 0) continue;
     reader.warning(
       parent.children[0].routesPath,
       `no sink would take the records from ${parent.role} "${parent.name}" that match only ${either(missing)}; they are counted as unrouted`,
     );
   }
+}
+
+/** The routes whose records may match none of `taken`. */
+function untaken({ conditions }: DraftStream, taken: ReadonlySet<string>): string[] {
+  const verdict = (route: string, signal: Signal): boolean | undefined => {
+    const condition = conditions.get(route);
+    return condition && (condition.expressions[signal] ? condition.expressions[signal].verdictFor(signal) : false);
+  };
+  const open = (routes: ReadonlySet<string>): Signal[] =>
+    SIGNALS.filter((signal) => ![...routes].some((route) => verdict(route, signal)));
+  const named = [...conditions.keys()].filter((route) => open(taken).some((one) => verdict(route, one) !== false));
+  return [...named, ...(open(new Set(conditions.keys())).length > 0 ? [DEFAULT_ROUTE] : [])].filter(
+    (one) => !taken.has(one),
+  );
 }
 
 function checkHoldTime(reader: Reader, source: DraftSource, sink: DraftNode, above: readonly DraftNode[]): void {
@@ -111,13 +127,13 @@ function checkBelowMerge(reader: Reader, stream: DraftStream, node: DraftNode, a
   const merging = above.find(({ traits }) => traits.merges);
   if (!merging) return;
   const gone = `request is not available below the ${merging.typeName} stage "${merging.name}", which merges many requests`;
-  for (const path of [...readsRequest(node.spec, node.specPath), ...readsRequest(node.when, [...node.path, 'when'])]) {
+  for (const [, path] of expressionsOf(node).filter(readsRequest)) {
     reader.error(reader.written(path), `${gone}; move "${node.name}" above it`);
   }
   if (node.traits.needsRequest) reader.error(node.path, `${gone}; move "${node.name}" above it`);
   for (const [route, condition] of stream.conditions) {
     const evaluated = node.routes?.includes(route) || node.routes?.includes(DEFAULT_ROUTE);
-    if (evaluated && readsRequest(condition, []).length > 0)
+    if (evaluated && expressionsIn(condition, []).some(readsRequest))
       reader.error(node.routesPath, `route "${route}" reads request, and ${gone}`);
   }
   const sharing = above.find(({ traits }) => traits.sharesRejections);
@@ -129,12 +145,4 @@ function checkBelowMerge(reader: Reader, stream: DraftStream, node: DraftNode, a
   }
 }
 
-/** The paths of the expressions in a parsed spec that read `request`. */
-function readsRequest(value: unknown, path: Path, seen = new Set<unknown>()): Path[] {
-  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value) || seen.has(value)) return [];
-  seen.add(value);
-  if (value instanceof Expression) return value.variables.has('request') ? [path] : [];
-  return Object.entries(value).flatMap(([key, item]) =>
-    readsRequest(item, [...path, Array.isArray(value) ? Number(key) : key], seen),
-  );
-}
+const readsRequest = ([expression]: Located): boolean => expression.variables.has('request');
