@@ -5,7 +5,7 @@ import { type Mark, parseMark, randomnessText, thresholdText } from './threshold
 
 export interface Carrier {
   read(record: Draft): Mark;
-  /** What the mark lacks is left as it is. */
+  /** A mark without a threshold removes the record's. One without a randomness leaves the record's as it is. */
   write(record: Draft, mark: Mark): void;
 }
 
@@ -15,7 +15,8 @@ const RANDOMNESS = 'sampling.randomness';
 const logs: Carrier = {
   read: (record) => parseMark(textOf(record.getAttribute(THRESHOLD)), textOf(record.getAttribute(RANDOMNESS))),
   write(record, { threshold, randomness }) {
-    if (threshold !== undefined) record.setAttribute(THRESHOLD, { string_value: thresholdText(threshold) });
+    if (threshold === undefined) record.deleteAttribute(THRESHOLD);
+    else record.setAttribute(THRESHOLD, { string_value: thresholdText(threshold) });
     if (randomness !== undefined) record.setAttribute(RANDOMNESS, { string_value: randomnessText(randomness) });
   },
 };
@@ -46,7 +47,7 @@ const traces: Carrier = {
     const set: string[] = [];
     if (threshold !== undefined) set.push(`th:${thresholdText(threshold)}`);
     if (randomness !== undefined) set.push(`rv:${randomnessText(randomness)}`);
-    const kept = own.filter((pair) => !set.some((ours) => pair.startsWith(ours.slice(0, 3))));
+    const kept = own.filter((pair) => !pair.startsWith('th:') && (randomness === undefined || !pair.startsWith('rv:')));
     span.set('trace_state', [`ot=${[...set, ...kept].join(';')}`, ...others].slice(0, MAX_ENTRIES).join(','));
   },
 };

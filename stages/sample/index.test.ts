@@ -72,6 +72,16 @@ test('sampling sessions after traces multiplies the probabilities, and leaves a 
   for (const mark of marks) expect(mark).toMatch(/^ot=th:c;rv:[c-f][0-9a-f]{13}$/);
 });
 
+test('a session is kept whole where records have a randomness of their own, and no threshold contradicts it', () => {
+  const names = ({ records }) => records.map(({ name }) => name);
+  const spans = runStage(sample, { rate: 0.5 }, sessionSpans('ot=th:4;rv:50000000000000,vendor=a'));
+  expect(names(spans)).toEqual(names(runStage(sample, { rate: 0.5 }, sessionSpans())));
+  expect(new Set(states(spans))).toEqual(new Set(['ot=rv:50000000000000,vendor=a']));
+  const own = { 'session.id': names(spans)[0], 'sampling.randomness': '50000000000000' };
+  const marked = logs([log('', { ...own, 'sampling.threshold': '4' })]);
+  expect(runStage(sample, { rate: 0.5 }, marked).attributes).toEqual([own]);
+});
+
 test('sampling sessions twice is the same as once at the lower rate', () => {
   const once = runStage(sample, { rate: 0.1 }, sessionSpans());
   const twice = runStage(sample, { rate: 0.1 }, runStage(sample, { rate: 0.5 }, sessionSpans()).payload);

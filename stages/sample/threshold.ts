@@ -41,14 +41,17 @@ export function raised(threshold: bigint, earlier: Mark, randomness: bigint): bi
 
 /**
  * The mark of a record that was kept for its key. A key is independent of the trace id that earlier samplers looked
- * at, so the probabilities multiply, and the key's randomness is scaled along to stay above the threshold. An explicit
- * randomness that the record already has is never changed.
+ * at, so the probabilities multiply, and the key's randomness is scaled along to stay above the threshold.
+ *
+ * An explicit randomness from elsewhere must not be changed, and had no part in this decision. No threshold is then both
+ * true and consistent with it, so the record gets none, which says that its probability is unknown.
  */
 export function markForKey(threshold: bigint, earlier: Mark, randomness: bigint): Mark {
   if (earlier.randomness === randomness) return { threshold: raised(threshold, earlier, randomness), randomness };
+  if (earlier.randomness !== undefined) return { threshold: undefined, randomness: undefined };
   const applied = earlier.threshold ?? 0n;
   const scaled = (value: bigint): bigint => applied + (value * (SPACE - applied)) / SPACE;
-  return { threshold: scaled(threshold), randomness: earlier.randomness ?? scaled(randomness) };
+  return { threshold: scaled(threshold), randomness: scaled(randomness) };
 }
 
 export const parseMark = (threshold = '', randomness = ''): Mark => ({
