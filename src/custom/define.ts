@@ -15,7 +15,7 @@ export interface NodeContext {
 export interface CallContext {
   /** The client's request. Missing below a `batch`, which merges many. */
   readonly request: RequestInfo | undefined;
-  /** Fires when nobody waits for the result any longer. Pass it to `fetch`. */
+  /** Fires when nobody waits for the result any longer: the time is up, or the client has gone. Pass it to `fetch`. */
   readonly signal: AbortSignal;
 }
 

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import type { Call, Context } from '../component/context.ts';
 import { formatDuration } from '../component/fields.ts';
+import { WITHDRAWN } from '../component/outcome.ts';
 import type { CallContext, NodeContext } from './define.ts';
 
 export const NO_SPEC = z.strictObject({});
@@ -17,7 +18,10 @@ export function lazily<T>(create: (context: NodeContext) => T, { name, env }: Co
   };
 }
 
-/** Rejects when the time is up. The signal that `work` was given then fires, as it does when `work` fails. */
+/**
+ * Rejects when the time is up. The signal that `work` was given then fires, as it does when `work` fails or the client
+ * goes. Work that ends after its signal may have stopped halfway, so it never counts as done.
+ */
 export async function inTime<T>(
   { clock }: Context,
   call: Call,
@@ -26,12 +30,19 @@ export async function inTime<T>(
 ): Promise<T> {
   const allowed = call.timeLeft(timeoutMs ?? TIMEOUT_MS);
   const controller = new AbortController();
+  const withdraw = (): void => controller.abort(new Error(WITHDRAWN.message));
+  if (call.signal?.aborted) withdraw();
+  call.signal?.addEventListener('abort', withdraw);
   try {
-    return await clock.within(allowed, work({ request: call.request, signal: controller.signal }), () => {
+    const result = await clock.within(allowed, work({ request: call.request, signal: controller.signal }), () => {
       throw new Error(`it did not finish within ${formatDuration(allowed)}`);
     });
+    controller.signal.throwIfAborted();
+    return result;
   } catch (error) {
     controller.abort();
     throw error;
+  } finally {
+    call.signal?.removeEventListener('abort', withdraw);
   }
 }

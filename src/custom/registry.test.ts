@@ -24,12 +24,16 @@ async function start(own, given = { stages: [OWN], sinks: [KEEP] }) {
   const complaints = [];
   const { pipeline, meters } = new MemoryDeployment(topology, { complain: (line) => complaints.push(line) });
   const listen = listener(pipeline);
+  const client = new AbortController();
   return {
     kept,
     complaints,
     bodies: () => kept.map(({ record }) => toPlain(record.body)),
     counts: (node) => countsOf(meters.read(), node),
-    post: poster((path, init) => listen(new Request(`http://weir${path}`, init), path, () => {})),
+    client,
+    post: poster((path, init) =>
+      listen(new Request(`http://weir${path}`, { ...init, signal: client.signal }), path, () => {}),
+    ),
   };
 }
 
@@ -178,4 +182,24 @@ test("a sink's retry repeats only the part of a large event that it did not take
   const weir = await start({ create }, { sinks: [{ ...OWN, retry: { max_attempts: 2, backoff: '1ms' } }] });
   expect((await weir.post('logs', lines('a'.repeat(1_500_000), 'b'.repeat(1_500_000)))).status).toBe(200);
   expect([calls, taken]).toEqual([3, ['a', 'b']]);
+});
+
+describe.for([
+  ['stage', { stages: [OWN], sinks: [KEEP] }],
+  ['sink', { sinks: [OWN] }],
+])('when the client goes, the signal of a %s', ([, given]) => {
+  test.for([
+    ['withdraw', 'fires', [true], 503],
+    ['deliver', 'does not fire', [false], 200],
+  ])('with on_disconnect: %s %s', async ([on_disconnect, , expected, status]) => {
+    const fired = [];
+    const create =
+      () =>
+      async (_, { signal }) => {
+        weir.client.abort();
+        fired.push(signal.aborted);
+      };
+    const weir = await start({ create }, { ...given, spec: { on_disconnect } });
+    expect([(await weir.post('logs', lines('a'))).status, fired]).toEqual([status, expected]);
+  });
 });
