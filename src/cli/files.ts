@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { parseEnv } from 'node:util';
+import dotenv from 'dotenv';
 import { messageOf } from '../component/outcome.ts';
 import { CommandError } from './terminal.ts';
 
@@ -26,7 +26,8 @@ export function readText(file: string): string {
   return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }
 
-export const parseVariables = (text: string): Record<string, unknown> => ({ ...parseEnv(text.replace(/\r\n/g, '\n')) });
+/** `NAME=value` lines, by the library that wrangler reads them with. */
+export const parseVariables = (text: string): Record<string, unknown> => dotenv.parse(text);
 
 /** `npm start` and `npm run` change to the package's folder, so a name is also tried where npm was run. */
 export function asTyped(path: string): string {
