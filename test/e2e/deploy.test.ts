@@ -68,6 +68,9 @@ describe.concurrent('weir deploy', () => {
     'weir.yaml': topologyText({ sinks: [{ name: 'backend', type: 'otlp', spec }] }),
     '.dev.vars': 'TOKEN=only-local\nBACKEND_URL=https://local.example\n',
     'url.env': 'BACKEND_URL=https://secret.example\n',
+    'ip.env': 'BACKEND_URL=https://172.32.0.1\n',
+    'worker.env': 'BACKEND_URL=https://other.team.workers.dev\n',
+    'large.env': `TOKEN=${'a'.repeat(6000)}\n`,
     'node_modules/wrangler/package.json': '{}',
     'node_modules/wrangler/bin/wrangler.js': WRANGLER,
   });
@@ -75,6 +78,9 @@ describe.concurrent('weir deploy', () => {
   test.for([
     ['nobody is logged in', 'logged out', [], 'not logged in to Cloudflare; run npx wrangler login'],
     ['a sink is on loopback', 'TOKEN', [], 'sink "backend" of stream "main" connects to localhost:4319'],
+    ['a sink is at an IP address', 'TOKEN', ['--secrets-file', 'ip.env'], 'cannot fetch from an IP address'],
+    ['a sink is on workers.dev', 'TOKEN', ['--secrets-file', 'worker.env'], 'add global_fetch_strictly_public'],
+    ['a secret is too large', 'BACKEND_URL', ['--secrets-file', 'large.env'], 'TOKEN has 6000 bytes'],
     [
       'a new Worker lacks a secret',
       '',

@@ -7,6 +7,7 @@ import { parseVariables, readText } from '../files.ts';
 import { bundledTopology, NO_PROJECT, openProject } from '../project.ts';
 import { CommandError, say, showProblems, warn } from '../terminal.ts';
 import { loadAllowingUnset, topologyOf } from '../topology.ts';
+import { cutShort, variablesPastLimits } from './limits.ts';
 import { outOfReach } from './reach.ts';
 import { deployedSecrets, runDeploy } from './wrangler.ts';
 
@@ -14,6 +15,12 @@ export interface DeployOptions {
   readonly dryRun?: boolean;
   readonly env?: string;
   readonly secretsFile?: string;
+}
+
+/** What a deploy reads of wrangler's configuration. */
+interface WorkerSettings {
+  readonly vars?: Record<string, unknown>;
+  readonly compatibility_flags?: readonly string[];
 }
 
 const ADMIN = 'WEIR_ADMIN_TOKEN';
@@ -56,10 +63,15 @@ export async function deploy(rest: readonly string[], flags: DeployOptions): Pro
   topologyOf(loaded, file);
   showProblems(loaded.problems);
   const deployed = dryRun ? [] : deployedSecrets(scope);
-  const far = outOfReach(topologyOf(await check(withoutDefaults(text, deployed)), file));
-  for (const line of far) warn(`${file}: error: ${line}`, 'red');
-  if (far.length > 0)
-    throw new CommandError('a Worker cannot reach a loopback or private address; give it a public one, or self-host');
+  const topology = topologyOf(await check(withoutDefaults(text, deployed)), file);
+  for (const line of cutShort(topology)) warn(`${file}: warning: ${line}`, 'yellow');
+  const { compatibility_flags = [] }: WorkerSettings = project.wrangler;
+  const obstacles = [
+    ...outOfReach(topology, compatibility_flags),
+    ...variablesPastLimits(env, [...deployed, ...loaded.unset]),
+  ];
+  for (const line of obstacles) warn(`${file}: error: ${line}`, 'red');
+  if (obstacles.length > 0) throw new CommandError('this would not work on Cloudflare, so nothing was deployed');
 
   const put = (name: string): string => ['npx wrangler secret put', name, ...scope].join(' ');
   const missing = loaded.unset.filter((name) => !deployed.includes(name));

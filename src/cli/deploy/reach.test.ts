@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isPublic } from './reach.ts';
+import { isPublic, obstacleTo } from './reach.ts';
 
 test.for([
   'localhost',
@@ -27,3 +27,22 @@ test.for(['otlp.vendor.example', 'localhost.example.com', '10.example.com', '172
     expect(isPublic(host)).toBe(true);
   },
 );
+
+test.for([
+  ['https://172.32.0.1:4318', /IP address; give it a DNS name, or .* via/],
+  ['http://[2600::1]', /IP address/],
+  ['wss://172.32.0.1', /IP address; give it a DNS name$/],
+  ['https://Other.Team.workers.dev./v1', /add global_fetch_strictly_public to compatibility_flags, or .* via/],
+  ['nats://10.0.0.1', /not on the public internet/],
+])('a Worker cannot connect to %s, and the way out is named', ([url, obstacle]) => {
+  expect(obstacleTo(new URL(url), [])).toMatch(obstacle);
+});
+
+test.for([
+  ['nats://172.32.0.1', []],
+  ['tls://[2600::1]:4222', []],
+  ['https://workers.dev.example', []],
+  ['https://other.team.workers.dev', ['global_fetch_strictly_public']],
+])('a Worker can connect to %s with the flags %j', ([url, flags]) => {
+  expect(obstacleTo(new URL(url), flags)).toBeUndefined();
+});
