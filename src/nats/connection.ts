@@ -33,12 +33,15 @@ export interface Inbox {
 
 export class NoResponders extends Error {}
 
+/** The login may not publish to the subject of a request. */
+export class Forbidden extends Error {}
+
 const HANDSHAKE_MS = 4000;
 
 /** Silence is counted in ticks and not by the clock, so that a busy isolate does not blame the server. */
 const TICK_MS = 250;
-const PING_AT_TICKS = 2;
-const DEAD_AT_TICKS = 6;
+/** Enough where clients wait for the server's answers, and had better be told soon. */
+const SILENCE_MS = 1500;
 /** A ping queues behind an upload, so each of these in the largest unanswered request earns one more tick. */
 const BYTES_PER_TICK = 128 * 1024;
 
@@ -68,8 +71,11 @@ export class Connection {
   /** nats.ws leaves a flush pending when the connection closes. */
   private readonly flushing = new Set<() => void>();
 
-  /** Rejects with the reason when the server cannot be reached or does not let us in. */
-  static async open(server: Server, dial: Dialer): Promise<Connection> {
+  /**
+   * Rejects with the reason when the server cannot be reached or does not let us in. The connection is closed once the
+   * server has said nothing for `silenceMs`, although it was pinged after a third of that.
+   */
+  static async open(server: Server, dial: Dialer, silenceMs = SILENCE_MS): Promise<Connection> {
     const connection = new Connection();
     const options = {
       name: 'weir',
@@ -89,7 +95,7 @@ export class Connection {
       connection.wire?.close();
       throw isCode(error, nats.ErrorCode.Timeout) ? new Error('the server did not answer') : error;
     }
-    connection.watch();
+    connection.watch(Math.ceil(silenceMs / TICK_MS));
     void connection.hearRefusals();
     return connection;
   }
@@ -116,11 +122,11 @@ export class Connection {
     return bridge;
   }
 
-  private watch(): void {
+  private watch(deadAtTicks: number): void {
     const timer = setInterval(() => {
       this.silentTicks++;
-      if (this.silentTicks === PING_AT_TICKS) void this.flush();
-      if (this.silentTicks >= DEAD_AT_TICKS + Math.floor(this.largestUnanswered / BYTES_PER_TICK)) {
+      if (this.silentTicks === Math.ceil(deadAtTicks / 3)) void this.flush();
+      if (this.silentTicks >= deadAtTicks + Math.floor(this.largestUnanswered / BYTES_PER_TICK)) {
         this.close('the server stopped answering');
       }
     }, TICK_MS);
@@ -183,6 +189,7 @@ export class Connection {
     } catch (error) {
       if (this.isClosed) throw new Error(await this.closed());
       if (isCode(error, nats.ErrorCode.NoResponders)) throw new NoResponders(`no stream takes ${subject}`);
+      if (isCode(error, nats.ErrorCode.PermissionsViolation)) throw new Forbidden(messageOf(error));
       throw isCode(error, nats.ErrorCode.Timeout) ? new Error(`no answer on ${subject}`) : error;
     } finally {
       if (--this.unanswered === 0) this.largestUnanswered = 0;

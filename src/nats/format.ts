@@ -7,6 +7,9 @@ export const FORMAT_HEADER = 'Weir-Format';
 /** JetStream discards a message whose id it has stored within the stream's duplicate window. */
 export const ID_HEADER = 'Nats-Msg-Id';
 
+/** Marks a dead letter, with the subject of the message that it is a copy of. */
+export const SUBJECT_HEADER = 'Weir-Subject';
+
 /** Changes when a reader of this version would misread the body. A message without the header is of this version. */
 export const FORMAT = '1';
 

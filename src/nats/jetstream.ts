@@ -6,6 +6,7 @@ import type { Headers } from './format.ts';
 const API_TIMEOUT_MS = 2000;
 
 export const ERROR_CODE = {
+  consumerRefused: 10012,
   consumerNotFound: 10014,
   messageTooLarge: 10054,
   streamNameInUse: 10058,
@@ -69,5 +70,7 @@ export async function store(connection: Connection, message: Outgoing, timeoutMs
   const answer = await connection.request(message.subject, message.data, timeoutMs, message.headers);
   const { stream, seq } = read<{ stream?: string; seq?: number }>(answer);
   if (stream === undefined || seq === undefined) throw new Error('the answer is not a JetStream acknowledgement');
+  // A full stream in a cluster can remember the id of a message that it refused, and call the repeat a duplicate.
+  if (!(seq > 0)) throw new Error('JetStream acknowledged the message without storing it; the stream may be full');
   return stream;
 }

@@ -31,6 +31,7 @@ export class Link {
   constructor(
     spec: ServerSpec,
     private readonly context: Pick<Context, 'dial' | 'complain'>,
+    private readonly silenceMs?: number,
   ) {
     this.servers = serversOf(spec);
     void this.attempt();
@@ -58,7 +59,7 @@ export class Link {
     const server = this.servers[this.attempts++ % this.servers.length];
     this.attemptIn(OVERLAP_MS);
     try {
-      await this.hold(await Connection.open(server, this.context.dial), server);
+      await this.hold(await Connection.open(server, this.context.dial, this.silenceMs), server);
     } catch (error) {
       if (this.closed || this.current) return;
       this.report(`cannot connect to ${server.url.host}: ${messageOf(error)}`);

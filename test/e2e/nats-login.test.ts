@@ -13,10 +13,11 @@ const folder = scratchDirectory();
 const [trusted, unknown] = ['trusted', 'unknown'].map((name) => makeCertificate(folder, name));
 const tlsOf = ({ cert, key }) => `tls { cert_file: "${cert}", key_file: "${key}" }`;
 const operator = operatorSetup();
-const users = `{ user: me, password: ${SECRET} }, { user: mute, password: ${SECRET}, permissions: { publish: other } }`;
+const users = `{ user: me, password: ${SECRET} }, { user: mute, password: ${SECRET}, permissions: { publish: other } },
+  { user: publisher, password: ${SECRET}, permissions: { publish: "only.>" } }`;
 const servers = await Promise.all([
   startNats({ config: `${tlsOf(trusted)}\nauthorization { token: ${SECRET} }`, websocket: tlsOf(trusted) }),
-  startNats({ config: `authorization { users: [${users}] }` }),
+  startNats({ config: `authorization { users: [${users}] }`, login: { user: 'me', pass: SECRET } }),
   startNats({ config: operator.config }),
   startNats({ config: tlsOf(unknown) }),
 ]);
@@ -33,6 +34,7 @@ const topology = natsSinks({
   'second-server': { url: [`nats://127.0.0.1:${await freePort()}`, plain.url], ...me },
   'wrong-password': { url: plain.url, user: 'me', password: WRONG },
   'not-permitted': { url: plain.url, user: 'mute', password: token },
+  only: { url: plain.url, user: 'publisher', password: token, manage_stream: false },
   'no-tls': { url: `tls://127.0.0.1:${plain.port}`, ...me },
   untrusted: { url: `tls://127.0.0.1:${untrusted.port}` },
 });
@@ -52,6 +54,11 @@ it.each(['tls', 'upgraded', 'wss', 'user', 'user-in-url', 'creds', 'second-serve
     expect(await postLogs(weir, name, 'hello')).toMatchObject({ status: 200 });
   },
 );
+
+it('without manage_stream, a login that may do nothing but publish is enough', async () => {
+  await (await plain.manager()).streams.add({ name: 'only', subjects: ['only.>'] });
+  expect(await postLogs(weir, 'only', 'hello')).toMatchObject({ status: 200 });
+});
 
 it.each([
   ['wrong-password', /Authorization Violation/],

@@ -30,6 +30,9 @@ const topology = natsSinks({
   deleted: { url },
   full: { url, stream_config: { max_bytes: 4096, discard: 'new' } },
   unwanted: { url, stream_config: { retention: 'interest' } },
+  theirs: { url, manage_stream: false },
+  unstored: { url, manage_stream: false },
+  marked: { url, subject: { logs: `'marked.${'a'.repeat(200)}'` } },
   equal: { url },
   repeated: { url: `nats://127.0.0.1:${acks.port}`, timeout: '300ms', retry: { max_attempts: 20, backoff: '10ms' } },
   'silent-nats': { url: `nats://127.0.0.1:${nat.port}` },
@@ -149,6 +152,29 @@ describe.concurrent('the nats sink', () => {
     expect(await status('unwanted', 'early')).toBe(503);
     await consumers.add('unwanted', { durable_name: 'reader', ack_policy: 'explicit' });
     expect([await status('unwanted', 'kept'), await stored('unwanted')]).toEqual([200, ['kept']]);
+  });
+
+  it('does the same for a stream that it does not manage', async ({ expect }) => {
+    await streams.add({ name: 'theirs', subjects: ['theirs.>'], retention: 'interest' });
+    expect(await status('theirs', 'early')).toBe(503);
+    await consumers.add('theirs', { durable_name: 'reader', ack_policy: 'explicit' });
+    expect([await status('theirs', 'kept'), await stored('theirs')]).toEqual([200, ['kept']]);
+  });
+
+  it('asks for a retry when a duplicate is acknowledged that has no place in the stream', async ({ expect }) => {
+    const answers = [0, 7].map((seq) => JSON.stringify({ stream: 'unstored', seq, duplicate: true }));
+    (await nats.connection()).subscribe('unstored.>', { callback: (_, message) => message.respond(answers.shift()) });
+    await (await nats.connection()).flush();
+    expect([await status('unstored', 'refused'), await status('unstored', 'stored before')]).toEqual([503, 200]);
+  });
+
+  it("leaves room in a full message for a dead letter's marker, however long the subject", async ({ expect }) => {
+    expect(await status('marked', ...Array.from({ length: 9000 }, (_, i) => `record ${i}`))).toBe(200);
+    const [{ subject, data, headers }] = await nats.messages('marked');
+    const { 'Nats-Msg-Id': _, ...copied } = headers;
+    const room = MAX_PAYLOAD - data.length - headerBytes({ ...copied, 'Weir-Subject': subject });
+    expect(room).toBeGreaterThanOrEqual(0);
+    expect(room).toBeLessThan(40);
   });
 
   it('keeps two events with equal bytes', async ({ expect }) => {

@@ -29,7 +29,10 @@ const CASES = {
   right: { stream: 'shared', dead_letter: 'shared.dead.right' },
   replay: { stream: 'shared', subject: 'shared.dead.left', dead_letter: 'replayed.dead' },
   homeless: { dead_letter: 'nowhere' },
-  newer: {},
+  poisoned: { max_attempts: 3, dead_letter: 'poisoned.dead' },
+  east: { stream: 'crowded', dead_letter: 'crowded.dead.east' },
+  west: { stream: 'crowded', dead_letter: 'crowded.dead.west' },
+  newer: { max_attempts: 1 },
   recreated: {},
   'new-queue': { workers: 2 },
   greedy: { durable: 'theirs' },
@@ -174,6 +177,39 @@ describe.concurrent('the nats source', () => {
     const subjects = (await nats.messages('shared')).map(({ subject }) => subject);
     expect(subjects.sort()).toEqual(['shared.dead.left', 'shared.dead.right', 'shared.logs']);
     expect(await nats.messages('replayed')).toHaveLength(1);
+  });
+
+  it('does not pass back and forth a dead letter that has no room for its marker', async ({ expect }) => {
+    await nats.publish('crowded.logs', new Uint8Array(MAX_PAYLOAD - 40).fill(0xff), LOGS);
+    await until(async () => (await manager.streams.info('crowded')).state.messages >= 3);
+    for (const name of ['east', 'west']) await settled('crowded', `weir-${name}`);
+    const subjects = (await nats.messages('crowded')).map(({ subject }) => subject);
+    expect(subjects.sort()).toEqual(['crowded.dead.east', 'crowded.dead.west', 'crowded.logs']);
+  });
+
+  it('makes a dead letter of a message that has failed max_attempts times, and goes on', async ({ expect }) => {
+    backends.poisoned.answerNext({ status: 500 }, { status: 500 }, { status: 500 });
+    for (const body of ['poison', 'next']) await publish('poisoned', body);
+    await settled('poisoned');
+    expect(bodiesOf(backends.poisoned.requests.flatMap(recordsOf))).toEqual(['poison', 'poison', 'poison', 'next']);
+    const dead = (await nats.messages('poisoned')).filter(({ subject }) => subject === 'poisoned.dead');
+    expect(dead).toMatchObject([{ headers: { 'Weir-Error': expect.stringMatching(/max_attempts.*"out"/) } }]);
+  });
+
+  it('starts a new durable at start_time, and leaves it where it is afterwards', async ({ expect, onTestFinished }) => {
+    await addStream('timed');
+    for (const body of ['before', 'from here']) await publish('timed', body);
+    const start_time = (await manager.streams.info('timed')).state.last_ts;
+    const topology = await topologyOf({ timed: { start_time } });
+    const first = await startWeir(topology);
+    await settled('timed').finally(() => first.stop());
+
+    await publish('timed', 'after');
+    Object.assign(topology.sources[0].spec, { start_time: '2020-01-01T00:00:00+01:00', workers: 2 });
+    const second = await startWeir(topology);
+    onTestFinished(() => second.stop());
+    await settled('timed');
+    expect(arrived('timed')).toEqual(['from here', 'after']);
   });
 
   it('does not load with its dead_letter as its subject, where it would skip everything', async ({ expect }) => {

@@ -3,7 +3,15 @@ import type { RequestInfo } from '../../cel/request.ts';
 import { type Event, sizeOf } from '../../component/event.ts';
 import { RECORD_NOUN } from '../../component/expressions.ts';
 import { type Failure, reject } from '../../component/outcome.ts';
-import { FORMAT, FORMAT_HEADER, type Headers, headerBytes, ID_HEADER, SIGNAL_HEADER } from '../../nats/format.ts';
+import {
+  FORMAT,
+  FORMAT_HEADER,
+  type Headers,
+  headerBytes,
+  ID_HEADER,
+  SIGNAL_HEADER,
+  SUBJECT_HEADER,
+} from '../../nats/format.ts';
 import { covers, subjectFlaw } from '../../nats/subjects.ts';
 import { MAX_PAYLOAD_BYTES } from '../../otlp/limits.ts';
 import type { Payload } from '../../otlp/payload.ts';
@@ -80,7 +88,9 @@ export function planMessages(event: Event, groups: readonly Group[], id: string,
   const queues = new Map<string, Piece[]>();
   let oversized = 0;
   for (const { subject, payload } of groups) {
-    const split = payload.split(limit - overhead);
+    // A dead letter has its marker in place of the id, and must fit too.
+    const marked = headerBytes({ [SIGNAL_HEADER]: payload.signal, [FORMAT_HEADER]: FORMAT, [SUBJECT_HEADER]: subject });
+    const split = payload.split(limit - Math.max(overhead, marked));
     oversized += split.oversized;
     const queue = queues.get(subject) ?? [];
     queues.set(subject, queue);

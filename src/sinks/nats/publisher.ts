@@ -1,9 +1,9 @@
 /** Publishes over one connection, and knows what the stream behind it takes. */
-import type { Connection } from '../../nats/connection.ts';
-import { ERROR_CODE, findStream, hasCode, type StreamConfig, store } from '../../nats/jetstream.ts';
+import { type Connection, Forbidden } from '../../nats/connection.ts';
+import { findStream, type StreamConfig, store } from '../../nats/jetstream.ts';
 import type { Piece } from './messages.ts';
 import type { Spec } from './spec.ts';
-import { ensureStream } from './stream.ts';
+import { ensureStream, expectConsumer } from './stream.ts';
 import { Window } from './window.ts';
 
 const WINDOW_BYTES = 4 * 1024 * 1024;
@@ -14,8 +14,8 @@ const PARALLEL_SUBJECTS = 256;
 export class Publisher {
   private readonly window = new Window(WINDOW_BYTES);
   private known: Promise<number> | undefined;
-  /** An unmanaged stream is asked for its limit only after it has refused a message, as we may lack the permission. */
-  private mustAsk = false;
+  /** The server logs each question that the login may not ask, so one refusal is enough. */
+  private mayAsk = true;
 
   constructor(
     readonly connection: Connection,
@@ -37,9 +37,21 @@ export class Publisher {
     return this.known;
   }
 
+  /** A stream that is not managed needs no permission but to publish, so it is checked only if it can be seen. */
   private async look(): Promise<StreamConfig | undefined> {
-    if (this.spec.manage_stream) return ensureStream(this.connection, this.spec);
-    return this.mustAsk ? findStream(this.connection, this.spec.stream) : undefined;
+    const { connection, spec } = this;
+    const config = spec.manage_stream ? await ensureStream(connection, spec) : await this.ask();
+    if (config?.retention === 'interest') await expectConsumer(connection, spec.stream);
+    return config;
+  }
+
+  private async ask(): Promise<StreamConfig | undefined> {
+    try {
+      return this.mayAsk ? await findStream(this.connection, this.spec.stream) : undefined;
+    } catch (error) {
+      this.mayAsk = !(error instanceof Forbidden);
+      return undefined;
+    }
   }
 
   /**
@@ -61,7 +73,6 @@ export class Publisher {
     if (errors.length === 0) return;
     // The stream may have been deleted or changed.
     if (this.known === known) this.known = undefined;
-    this.mustAsk ||= hasCode(errors[0], ERROR_CODE.messageTooLarge);
     throw errors[0];
   }
 

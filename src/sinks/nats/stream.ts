@@ -24,12 +24,11 @@ export async function ensureStream(connection: Connection, spec: Spec): Promise<
     const extended = { ...config, subjects: withoutCovered([...subjects, ...missing]) };
     await callApi(connection, `STREAM.UPDATE.${spec.stream}`, extended);
   }
-  if (config.retention === 'interest') await expectConsumer(connection, spec.stream);
   return config;
 }
 
-/** Such a stream acknowledges a message that no consumer waits for, and discards it. */
-async function expectConsumer(connection: Connection, stream: string): Promise<void> {
+/** A stream with `retention: interest` acknowledges a message that no consumer waits for, and discards it. */
+export async function expectConsumer(connection: Connection, stream: string): Promise<void> {
   const { state } = await callApi<{ state: { consumer_count: number } }>(connection, `STREAM.INFO.${stream}`);
   if (state.consumer_count === 0)
     throw new Error(`the stream ${stream} has retention: interest and no consumer, so it would discard the data`);

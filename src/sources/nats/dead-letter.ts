@@ -1,14 +1,16 @@
 /** The copy of a message that the source gives up on. */
 
+import { createHash } from 'node:crypto';
 import { messageOf } from '../../component/outcome.ts';
-import type { Connection, Message } from '../../nats/connection.ts';
-import { type Headers, headerBytes, ID_HEADER } from '../../nats/format.ts';
+import type { Message } from '../../nats/connection.ts';
+import { type Headers, headerBytes, ID_HEADER, SUBJECT_HEADER } from '../../nats/format.ts';
 import { ERROR_CODE, hasCode, store } from '../../nats/jetstream.ts';
+import type { Link } from '../../nats/link.ts';
 
 const TIMEOUT_MS = 5000;
-const SUBJECT_HEADER = 'Weir-Subject';
 
-export const isDeadLetter = ({ headers }: Message): boolean => SUBJECT_HEADER in headers;
+/** How many copies without a marker are remembered. */
+const REMEMBERED = 1024;
 
 const oneLine = (text: string): string => text.replace(/\p{Cc}/gu, ' ');
 
@@ -21,25 +23,40 @@ function headerChoices(message: Message, id: string, why: string): (Headers | un
   return [noted, marked, own.length > 0 ? bare : undefined];
 }
 
-/** Resolves once a stream has the copy, with as many notes as the server and that stream leave room for. */
-export async function bury(
-  connection: Connection,
-  message: Message,
-  subject: string,
-  id: string,
-  why: string,
-): Promise<void> {
-  const { data } = message;
-  let problem = "it is larger than the server's max_payload";
-  for (const headers of headerChoices(message, `dead-${id}-${subject}`, why)) {
-    if (data.length + (headers ? headerBytes(headers) : 0) > connection.maxPayload) continue;
-    try {
-      await store(connection, { subject, headers, data }, TIMEOUT_MS);
-      return;
-    } catch (error) {
-      problem = messageOf(error);
-      if (!hasCode(error, ERROR_CODE.messageTooLarge)) break;
+export class DeadLetters {
+  /**
+   * The source reads dead letters too, and the stream keeps what has been settled. Another source's dead letter then
+   * stays where it is, or the two would copy it back and forth without end.
+   */
+  readsOwn = false;
+  /** The digests of the copies that had no room for the marker, by which they are known when they come back. */
+  private readonly unmarked = new Set<string>();
+
+  constructor(
+    private readonly subject: string | undefined,
+    private readonly link: Link,
+  ) {}
+
+  /** Resolves once a stream has the copy, with as many notes as the server and that stream leave room for. */
+  async bury(message: Message, id: string, why: string): Promise<void> {
+    const { subject, unmarked } = this;
+    const { data } = message;
+    if (!subject || (this.readsOwn && SUBJECT_HEADER in message.headers)) return;
+    const connection = this.link.connection();
+    let problem = "it is larger than the server's max_payload";
+    for (const headers of headerChoices(message, `dead-${id}-${subject}`, why)) {
+      if (data.length + (headers ? headerBytes(headers) : 0) > connection.maxPayload) continue;
+      const digest = this.readsOwn && !headers?.[SUBJECT_HEADER] && createHash('sha256').update(data).digest('base64');
+      if (digest && unmarked.has(digest)) return;
+      try {
+        await store(connection, { subject, headers, data }, TIMEOUT_MS);
+        if (digest && unmarked.add(digest).size > REMEMBERED) unmarked.delete(unmarked.keys().next().value as string);
+        return;
+      } catch (error) {
+        problem = messageOf(error);
+        if (!hasCode(error, ERROR_CODE.messageTooLarge)) break;
+      }
     }
+    throw new Error(`its dead letter was not stored: ${problem}`);
   }
-  throw new Error(`its dead letter was not stored: ${problem}`);
 }

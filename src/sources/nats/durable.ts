@@ -5,6 +5,7 @@ import {
   callApi,
   ERROR_CODE,
   findStream,
+  hasCode,
   NANOSECONDS_PER_MS,
   type StreamConfig,
   unless,
@@ -31,6 +32,7 @@ interface ConsumerConfig {
   readonly ack_wait: number;
   readonly max_ack_pending: number;
   readonly filter_subject?: string;
+  readonly opt_start_time?: string;
   readonly deliver_subject?: string;
   readonly headers_only?: boolean;
   readonly max_batch?: number;
@@ -44,6 +46,8 @@ export interface Durable {
   readonly config: ConsumerConfig;
   /** The source's own dead letters come back to it. The stream then keeps a message that has been settled. */
   readonly readsOwn: boolean;
+  /** Why the consumer, which can be read all the same, does not follow the topology. */
+  readonly caveat: string | undefined;
 }
 
 /** `missing` is called before a consumer is created. */
@@ -64,14 +68,22 @@ export async function ensureDurable(
     filter_subject: spec.subject,
   };
   const stale = found?.max_ack_pending !== wanted.max_ack_pending || found.filter_subject !== wanted.filter_subject;
-  const config =
-    !found || (found.description === DESCRIPTION && stale) ? { ...(found ?? fresh(name)), ...wanted } : found;
-  if (config !== found) {
-    await callApi(connection, `CONSUMER.DURABLE.CREATE.${path}`, { stream_name: spec.stream, config });
+  let config =
+    !found || (found.description === DESCRIPTION && stale) ? { ...(found ?? fresh(name, spec)), ...wanted } : found;
+  let caveat: string | undefined;
+  try {
+    if (config !== found)
+      await callApi(connection, `CONSUMER.DURABLE.CREATE.${path}`, { stream_name: spec.stream, config });
+  } catch (error) {
+    // nats-server 2.9 refuses every change to a consumer that has a start time. Only its subject is worth stopping for.
+    if (!found?.opt_start_time || !hasCode(error, ERROR_CODE.consumerRefused)) throw error;
+    caveat = `this server cannot change the consumer ${name}, which has a start time; choose another name for durable`;
+    if (found.filter_subject !== spec.subject) throw new Error(caveat);
+    config = found;
   }
   const flaw = flawOf(config, spec);
   if (flaw) throw new Error(`the consumer ${name} ${flaw}; choose another name for durable`);
-  return { next: `$JS.API.CONSUMER.MSG.NEXT.${path}`, config, readsOwn };
+  return { next: `$JS.API.CONSUMER.MSG.NEXT.${path}`, config, readsOwn, caveat };
 }
 
 /** Two sources never get the same name, for each would then have only a part of the messages. */
@@ -81,10 +93,11 @@ function defaultName(sourceName: string): string {
   return `weir-${sourceName.replace(/[^\w-]/g, '_')}-${digest}`;
 }
 
-const fresh = (name: string): ConsumerConfig & Record<string, unknown> => ({
+const fresh = (name: string, { start_time }: Spec): ConsumerConfig & Record<string, unknown> => ({
   durable_name: name,
   description: DESCRIPTION,
-  deliver_policy: 'all',
+  deliver_policy: start_time ? 'by_start_time' : 'all',
+  opt_start_time: start_time,
   ack_policy: 'explicit',
   ack_wait: ACK_WAIT_MS * NANOSECONDS_PER_MS,
   max_ack_pending: 1,

@@ -7,6 +7,7 @@ import type { Connection, Message } from '../../nats/connection.ts';
 import { NANOSECONDS_PER_MS } from '../../nats/jetstream.ts';
 import { Link } from '../../nats/link.ts';
 import { wait, within } from '../../util/wait.ts';
+import { DeadLetters } from './dead-letter.ts';
 import { type Durable, ensureDurable } from './durable.ts';
 import { InFlight } from './in-flight.ts';
 import { settle } from './settle.ts';
@@ -17,6 +18,12 @@ const MAX_HELD_BYTES = 24 * MIB;
 const PULL_BYTES = 4 * MIB;
 /** A pull's `max_bytes` also counts subjects. */
 const SUBJECT_BYTES = 8192;
+
+/**
+ * No client waits for a source, and many of them dialling again would only make a busy machine busier. The pulls that
+ * expire are sign enough of life, so an idle source sends no pings.
+ */
+const SILENCE_MS = 9000;
 
 const PULL_MS = 1000;
 const PULL_SLACK_MS = 500;
@@ -36,9 +43,9 @@ interface Pull {
 export class Reader {
   private readonly link: Link;
   private readonly inFlight: InFlight;
+  private readonly deadLetters: DeadLetters;
   private readonly share: Share;
   private complaint = '';
-  private readsOwn = false;
   /** The last pull brought nothing. */
   private idle = true;
   /** The `max_bytes` of a pull that was too small for one message, as when `max_payload` has been lowered. */
@@ -51,9 +58,10 @@ export class Reader {
     private readonly stopped: AbortSignal,
   ) {
     this.share = new Share(context.memory, SOURCE_SHARE);
-    this.link = new Link(spec, context);
+    this.link = new Link(spec, context, SILENCE_MS);
+    this.deadLetters = new DeadLetters(spec.dead_letter, this.link);
     this.inFlight = new InFlight(
-      (message) => settle(message, spec, context, this.link, this.readsOwn),
+      (message) => settle(message, spec, context, this.deadLetters),
       (ms) => wait(ms, stopped),
     );
     stopped.addEventListener('abort', () => this.endPull?.());
@@ -86,7 +94,8 @@ export class Reader {
    */
   private async read(connection: Connection): Promise<void> {
     const durable = await ensureDurable(connection, this.spec, this.context.name, () => this.inFlight.disown());
-    this.readsOwn = durable.readsOwn;
+    this.deadLetters.readsOwn = durable.readsOwn;
+    if (durable.caveat) this.complain(durable.caveat);
     connection.onForbidden = (subject) => {
       if (subject === durable.next) this.complain(`the login may not publish to ${subject}`);
       else if (subject.startsWith('$JS.ACK.')) this.complain('the login may not publish to $JS.ACK.>');

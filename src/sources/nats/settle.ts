@@ -4,12 +4,11 @@ import { DELIVERED, type Failure, messageOf, type Outcome, reject, retry } from 
 import type { SourceContext } from '../../component/source.ts';
 import type { Message } from '../../nats/connection.ts';
 import { FORMAT, FORMAT_HEADER, SIGNAL_HEADER } from '../../nats/format.ts';
-import type { Link } from '../../nats/link.ts';
 import type { Decoded } from '../../otlp/decoded.ts';
 import { Malformed, TooLarge } from '../../otlp/limits.ts';
 import { decodeProtobuf } from '../../otlp/protobuf.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
-import { bury, isDeadLetter } from './dead-letter.ts';
+import type { DeadLetters } from './dead-letter.ts';
 import type { Spec } from './spec.ts';
 
 const STATUS = { delivered: 'ack', retry: 'nak', reject: 'term' } as const;
@@ -30,31 +29,28 @@ export function positionOf({ reply }: Message): Position {
   return { sequence, id: `${stream}-${sequence}-${storedAt}`, deliveries: Number(deliveries) };
 }
 
-/**
- * Never throws. It gives `reject` only once the dead letter is stored, and skips the source's own dead letters.
- * With `readsOwn`, another source's stays where it is, or the two would copy it back and forth without end.
- */
+/** Never throws. It gives `reject` only once the dead letter is stored, and skips the source's own dead letters. */
 export async function settle(
   message: Message,
   spec: Spec,
   context: SourceContext,
-  link: Link,
-  readsOwn: boolean,
+  deadLetters: DeadLetters,
 ): Promise<Outcome> {
   if (message.subject === spec.dead_letter) return DELIVERED;
   const startedAt = Date.now();
   const named = message.headers[SIGNAL_HEADER] ?? spec.signal;
   const signal = SIGNALS.find((known) => known === named);
-  const { sequence, id } = positionOf(message);
+  const { sequence, id, deliveries } = positionOf(message);
   let outcome: Outcome;
   try {
     const decoded = decode(message, signal);
     const deadline = startedAt + spec.delivery_timeout;
     const request = { ...NO_CLIENT, source: context.name, received_at: startedAt };
     outcome = 'kind' in decoded ? decoded : await context.deliver([decoded], { deadline, request });
+    if (outcome.kind === 'retry' && deliveries >= (spec.max_attempts ?? Number.POSITIVE_INFINITY))
+      outcome = reject(`max_attempts was reached: ${outcome.message}`);
     if (outcome.kind === 'reject') {
-      if (spec.dead_letter && !(readsOwn && isDeadLetter(message)))
-        await bury(link.connection(), message, spec.dead_letter, id, outcome.message);
+      await deadLetters.bury(message, id, outcome.message);
       context.complain(`gave up on message ${sequence} of ${spec.stream}: ${outcome.message}`);
     }
   } catch (error) {

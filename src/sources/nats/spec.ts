@@ -16,7 +16,16 @@ export const spec = z
     signal: z.enum(SIGNALS).optional().describe('The signal of messages that have no `Weir-Signal` header.'),
     dead_letter: literalSubject
       .optional()
-      .describe('A subject, held by some stream, that stores rejected and undecodable messages.'),
+      .describe('A subject, held by some stream, that stores the messages that the source gives up on.'),
+    max_attempts: z
+      .int()
+      .min(1)
+      .optional()
+      .describe('Gives up on a message that fails this often, as on a rejected one; without it, never.'),
+    start_time: z.iso
+      .datetime({ offset: true, error: 'must be a time with its zone, such as 2026-03-01T12:00:00Z' })
+      .optional()
+      .describe('A new durable starts with what was stored from this time on; without it, at the first message.'),
     delivery_timeout: timeout.prefault('10m').describe('The longest that one attempt to deliver a message may take.'),
   })
   .superRefine(checkLogin)
