@@ -6,26 +6,31 @@ import { FieldReader } from '../otlp/wire.ts';
 import { formatDouble } from './conversions.ts';
 import { fail } from './error.ts';
 import { type Frame, running } from './frame.ts';
+import { weightOfCollection } from './memory.ts';
 import type { Library } from './overloads.ts';
 import { View, viewOf } from './views.ts';
 
+/** A collection of up to this size takes little memory, whatever its shape. */
+const LIGHT_BYTES = 4096;
+
 /** The `AnyValue` in a range, in its own CEL type. An empty one is null. */
-export function ownValue(frame: Frame, start: number, end: number): unknown {
+export function ownValue(frame: Frame, start: number, end: number, weighed = false): unknown {
   for (const reader = new FieldReader(frame.bytes, start, end); reader.next(); ) {
     const field = AnyValue.byNumber[reader.number];
     if (!field) continue;
     frame.spendBytes(end - start);
     if (!field.message) return readScalar(field, frame.bytes, reader.start, reader.end);
+    if (!weighed && end - start > LIGHT_BYTES) frame.needs(weightOfCollection(frame, start, end));
     const values = viewOf(field.message, frame, reader.start, reader.end).get('values') as View[];
-    if (field.name === 'array_value') return values.map((value) => ownValue(frame, value.start, value.end));
-    return new Map(values.map((entry) => [entry.get('key'), valueOfEntry(entry)]));
+    if (field.name === 'array_value') return values.map((value) => ownValue(frame, value.start, value.end, true));
+    return new Map(values.map((entry) => [entry.get('key'), valueOfEntry(entry, true)]));
   }
   return null;
 }
 
-function valueOfEntry(entry: View | undefined): unknown {
+function valueOfEntry(entry: View | undefined, weighed = false): unknown {
   const value = entry?.get('value') as View | undefined;
-  return value ? ownValue(value.frame, value.start, value.end) : null;
+  return value ? ownValue(value.frame, value.start, value.end, weighed) : null;
 }
 
 function toJson(value: unknown): string {

@@ -95,6 +95,22 @@ describe('the cost budget', () => {
   });
 });
 
+describe('the memory of an evaluation', () => {
+  const record = log(`€${'x'.repeat(12_000_000)}`);
+  const TEXT = 'record.body.string_value';
+
+  it('counts the strings that are held at one time, and not those that are done with', () => {
+    expect(resultOf(`${TEXT}.trim().trim().trim().trim().endsWith('x')`, record)).toBe(true);
+    const together = `[${TEXT}.trim(), ${TEXT}.trim(), ${TEXT}.trim(), ${TEXT}.trim()].size()`;
+    expect(() => resultOf(together, record)).toThrow(/bytes of memory/);
+  });
+
+  it('lets a text be made of any number of replacements', () => {
+    const result = resultOf(`${TEXT}.lowerAscii().replace_pattern('b', '😀')`, log('€AB'.repeat(40_000)));
+    expect(result === '€a😀'.repeat(40_000)).toBe(true);
+  });
+});
+
 it('keeps no payload alive once its evaluation is over', async () => {
   setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc');

@@ -1,4 +1,5 @@
 import type { Cursor } from '../otlp/cursor.ts';
+import { WORKING_BYTES } from '../otlp/edit/weight.ts';
 import { MAX_PAYLOAD_BYTES } from '../otlp/limits.ts';
 import type { Payload } from '../otlp/payload.ts';
 import { keepShapes } from '../otlp/shapes.ts';
@@ -45,6 +46,8 @@ export class Frame {
   cursor = undefined as unknown as Cursor;
   /** Where the range that was located last ends. */
   end = 0;
+  /** The bytes of the values that the evaluation under way has made and still needs. */
+  held = 0;
   memos: (Memo | undefined)[] | undefined = undefined;
   private recent: Map<string, unknown> | undefined = undefined;
   private steps = BASE_STEPS;
@@ -75,7 +78,13 @@ export class Frame {
   /** Pays for a string or bytes value before it is made. */
   allowText(length: number): void {
     if (length > MAX_PAYLOAD_BYTES) fail(`a value is longer than ${MAX_PAYLOAD_BYTES} characters`);
+    this.needs(2 * length);
     this.spendBytes(length);
+  }
+
+  /** Fails unless a value of this many bytes fits beside those that are held. */
+  needs(bytes: number): void {
+    if (this.held + bytes > WORKING_BYTES) fail(`its values would take more than ${WORKING_BYTES} bytes of memory`);
   }
 
   /** Something costly made from `text`. It outlives the frame only when the expression itself holds that text. */

@@ -3,11 +3,13 @@
  * charge the budget, and hand whole subtrees to faster closures where there are any.
  */
 import { EvaluationError } from '@marcbachmann/cel-js';
+import { weightOfText } from '../otlp/edit/weight.ts';
 import * as ast from './ast.ts';
 import { type Checked, summaryOf } from './check.ts';
 import { checkedInt } from './conversions.ts';
 import { ExpressionError, fail } from './error.ts';
 import { checkLength, type Frame, type Run, runIn, running } from './frame.ts';
+import { weighing } from './memory.ts';
 import { compare, equals, hasMember, isIn, mapOf, member, optionalMember } from './operators.ts';
 import type { Loop, Plan } from './plan.ts';
 import { addTimes, isTime } from './time.ts';
@@ -50,7 +52,10 @@ function correctHandle(node: ast.Node): void {
   const stock = node.handle;
   const name = ast.calleeOf(node);
   if (name) {
+    const makesText = node.checkedType.name === 'string';
     node.handle = (values, a, b) => {
+      const first = (values as unknown[])[0];
+      if (makesText && typeof first === 'string') running().needs(weightOfText(first));
       running().spendBytes(bytesRead(name, values as unknown[]));
       return stock(values, a, b);
     };
@@ -141,7 +146,7 @@ export function general({ root, plan, run }: Checked, shortcut: (node: ast.Node)
   function install(node: ast.Node): void {
     const direct = shortcut(node);
     if (direct) {
-      node.evaluate = () => direct(running());
+      node.evaluate = weighing(() => direct(running()));
       return;
     }
     const operands = ast.operandsOf(node);
@@ -152,12 +157,15 @@ export function general({ root, plan, run }: Checked, shortcut: (node: ast.Node)
     const evaluate = evaluationOf(node, plan);
     const compute = (_: Frame, evaluator: ast.Evaluator, scope: ast.Scope): unknown => evaluate(evaluator, node, scope);
     const remembered = plan.remember(node, compute);
-    node.evaluate =
+    const whole: ast.Evaluate =
       remembered === compute ? evaluate : (evaluator, _, scope) => remembered(running(), evaluator, scope);
+    // A literal or a name makes nothing, and a loop's element is counted with its list.
+    node.evaluate = operands.length > 0 ? weighing(whole) : whole;
   }
   install(root);
   return (frame) => {
     try {
+      frame.held = 0;
       const result = runIn(frame, run);
       // `||`, `&&`, `all` and `exists` can outvote a failure, but not this one.
       frame.spend(0);

@@ -1,6 +1,7 @@
 /** CEL over OTLP data. Compiling and evaluating throw `ExpressionError` and nothing else. */
 
 import type { Cursor } from '../otlp/cursor.ts';
+import type { Encoded } from '../otlp/edit/lossless.ts';
 import type { AnyValue } from '../otlp/model.ts';
 import { Payload } from '../otlp/payload.ts';
 import { SIGNALS, type Signal } from '../otlp/schema.ts';
@@ -10,7 +11,7 @@ import { Frame } from './frame.ts';
 import type { Plan } from './plan.ts';
 import { compile, type Program } from './program.ts';
 import type { RequestInfo } from './request.ts';
-import { BOOL, SCALAR_TEXT, STRING, VALUE, type Wanted } from './results.ts';
+import { BOOL, MOVABLE, SCALAR_TEXT, STRING, VALUE, type Wanted } from './results.ts';
 import { COMMON_VARIABLES, OWN_VARIABLES } from './variables.ts';
 
 export { ExpressionError };
@@ -20,12 +21,19 @@ interface Results {
   string: string;
   /** Nothing for null. */
   value: AnyValue | undefined;
+  /** The same, or a large value of the payload as its bytes. */
+  movable: AnyValue | Encoded | undefined;
 }
 
 export type ResultType = keyof Results;
 export type Result<R extends ResultType> = Results[R];
 
-const WANTED: { readonly [R in ResultType]: Wanted<Result<R>> } = { bool: BOOL, string: STRING, value: VALUE };
+const WANTED: { readonly [R in ResultType]: Wanted<Result<R>> } = {
+  bool: BOOL,
+  string: STRING,
+  value: VALUE,
+  movable: MOVABLE,
+};
 
 export abstract class Expression {
   readonly source: string;

@@ -4,6 +4,7 @@ import { MAX_PAYLOAD_BYTES } from '../otlp/limits.ts';
 import { ExpressionError, fail } from './error.ts';
 import { RegexInput } from './regex-input.ts';
 import { nativeRegex } from './regex-native.ts';
+import { TextBuilder } from './text-builder.ts';
 
 export interface Regex {
   /** In the order written. */
@@ -115,7 +116,7 @@ class Re2 implements Regex {
   private replaceEach(text: string, groups: number, make: (found: Offsets) => string): string {
     const input = new RegexInput(text);
     let left = allowance(text);
-    let result = '';
+    const result = new TextBuilder();
     let done = 0;
     for (let from = 0; from <= text.length; ) {
       input.furthest = from;
@@ -124,16 +125,17 @@ class Re2 implements Regex {
       left -= input.furthest - from;
       if (left < 0) fail('the pattern reads the same text again for every match');
       const [start, end] = found;
-      if (end > done || from === 0) result += text.slice(done, start) + make(found);
+      if (end > done || from === 0) result.add(text.slice(done, start) + make(found));
       checkSize(result);
       done = end;
       from = end > start ? end : end + ((text.codePointAt(end) ?? 0) > 0xffff ? 2 : 1);
     }
-    return result + text.slice(done);
+    result.add(text.slice(done));
+    return result.toString();
   }
 }
 
-function checkSize({ length }: string): void {
+function checkSize({ length }: { length: number }): void {
   if (length > MAX_PAYLOAD_BYTES) fail(`the replaced text is longer than ${MAX_PAYLOAD_BYTES} characters`);
 }
 

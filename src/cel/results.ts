@@ -1,5 +1,6 @@
 /** What the callers of an expression want from it, checked at load where the type is known and otherwise on use. */
 import { Optional } from '@marcbachmann/cel-js';
+import { Encoded } from '../otlp/edit/lossless.ts';
 import { MAX_DEPTH, TOO_DEEP } from '../otlp/limits.ts';
 import type * as model from '../otlp/model.ts';
 import { decode } from '../otlp/objects.ts';
@@ -9,6 +10,7 @@ import { asText, isEntry } from './attributes.ts';
 import { checkedInt } from './conversions.ts';
 import { fail } from './error.ts';
 import { checkLength, type Frame } from './frame.ts';
+import { weightOfCollection } from './memory.ts';
 import { numberIn, typeName } from './operators.ts';
 import { DURATION, formatTime, isTime, nanosOf, TIMESTAMP } from './time.ts';
 import { View } from './views.ts';
@@ -75,7 +77,23 @@ function depthOf({ array_value, kvlist_value }: model.AnyValue): number {
 interface Tally {
   readonly frame: Frame;
   count: number;
+  /** What they take in memory until they are written. */
+  bytes: number;
 }
+
+const ELEMENT_BYTES = 96;
+const ENTRY_BYTES = 384;
+
+function take(tally: Tally, bytes: number): void {
+  tally.bytes += bytes;
+  tally.frame.needs(tally.bytes);
+}
+
+const STRING_TAG = 0x0a;
+
+/** A string is told at a glance, and is by far the most common. */
+const isCollection = (value: View): boolean =>
+  value.frame.bytes[value.start] !== STRING_TAG && (value.has('array_value') || value.has('kvlist_value'));
 
 function toAnyValue(value: unknown, tally: Tally, depth: number): model.AnyValue {
   if (depth > MAX_DEPTH) fail(TOO_DEEP);
@@ -92,9 +110,11 @@ function toAnyValue(value: unknown, tally: Tally, depth: number): model.AnyValue
   if (value instanceof Optional) return toAnyValue(value.orValue(null), tally, depth);
   if (value instanceof View && value.type === AnyValue) {
     frame.spendBytes(value.end - value.start);
+    take(tally, isCollection(value) ? weightOfCollection(frame, value.start, value.end) : value.end - value.start);
     const decoded = decode<model.AnyValue>(AnyValue, frame.bytes, value.start, value.end);
     return depth - 1 + depthOf(decoded) > MAX_DEPTH ? fail(TOO_DEEP) : decoded;
   }
+  if (Array.isArray(value)) take(tally, value.length * (isEntry(value[0]) ? ENTRY_BYTES : ELEMENT_BYTES));
   const entries = entriesOf(value);
   if (entries) {
     const values = Array.from(entries, ([key, one]) => ({
@@ -115,6 +135,20 @@ export const VALUE: Wanted<model.AnyValue | undefined> = {
     const value = result instanceof Optional ? result.orValue(null) : result;
     if (value === null) return undefined;
     const noAttributes = type.name === 'list<KeyValue>' && (value as unknown[]).length === 0;
-    return toAnyValue(noAttributes ? new Map() : value, { frame, count: 0 }, 1);
+    return toAnyValue(noAttributes ? new Map() : value, { frame, count: 0, bytes: 0 }, 1);
+  },
+};
+
+/** A value from this size on is copied faster than it is decoded. */
+const MOVED_BYTES = 4096;
+
+/** As `VALUE`, for a caller that only writes it: a large value of the payload stays as its bytes, whatever it holds. */
+export const MOVABLE: Wanted<model.AnyValue | Encoded | undefined> = {
+  ...VALUE,
+  convert(result, frame, type) {
+    if (!(result instanceof View && result.type === AnyValue && result.end - result.start >= MOVED_BYTES))
+      return VALUE.convert(result, frame, type);
+    frame.spendBytes(result.end - result.start);
+    return new Encoded(frame.bytes, result.start, result.end);
   },
 };

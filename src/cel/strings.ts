@@ -3,6 +3,7 @@ import { fail } from './error.ts';
 import { checkLength, type Frame, running } from './frame.ts';
 import type { Library } from './overloads.ts';
 import { compileRegex, compileUntrustedRegex, type Regex } from './regex.ts';
+import { replaceAll } from './text-builder.ts';
 
 const isLeadSurrogate = (text: string, at: number): boolean => (text.charCodeAt(at) & 0xfc00) === 0xd800;
 
@@ -129,9 +130,9 @@ export const STRING_FUNCTIONS: Library = {
   'string.substring(int): string': substring,
   'string.substring(int, int): string': substring,
   'string.lowerAscii(): string': (text: string) =>
-    /[^\0-\x7f]/.test(text) ? text.replace(/[A-Z]+/g, (run) => run.toLowerCase()) : text.toLowerCase(),
+    /[^\0-\x7f]/.test(text) ? replaceAll(text, /[A-Z]+/g, ([run]) => run.toLowerCase()) : text.toLowerCase(),
   'string.upperAscii(): string': (text: string) =>
-    /[^\0-\x7f]/.test(text) ? text.replace(/[a-z]+/g, (run) => run.toUpperCase()) : text.toUpperCase(),
+    /[^\0-\x7f]/.test(text) ? replaceAll(text, /[a-z]+/g, ([run]) => run.toUpperCase()) : text.toUpperCase(),
   'string.trim(): string': trim,
   'string.replace(string, string): string': replace,
   'string.replace(string, string, int): string': replace,

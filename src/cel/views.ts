@@ -80,6 +80,7 @@ export abstract class View extends Message {
     if (field.repeated) return this.list(field, reader);
     const found = reader.find(field.number);
     if (field.message) return viewOf(field.message, frame, found ? reader.start : 0, found ? reader.end : 0);
+    if (found) frame.needs(reader.end - reader.start);
     return scalarValue(field, found ? readScalar(field, frame.bytes, reader.start, reader.end) : defaultOf(field));
   }
 

@@ -203,3 +203,28 @@ describe.for([
     expect([(await weir.post('logs', lines('a'))).status, fired]).toEqual([status, expected]);
   });
 });
+
+describe('a stage and records that are large as objects', () => {
+  const nulls = (count) => log(new Array(count).fill(null));
+
+  test('one that would not fit is left out unseen, and counted', async () => {
+    const seen = [];
+    const weir = await start(defineStage({ create: () => async (item) => void seen.push(toPlain(item.record.body)) }));
+    const answer = await weir.post('logs', logs([log('a'), nulls(700_000), log('b')]));
+    expect(answer).toMatchObject({ status: 200, rejected: 1 });
+    expect([seen, weir.bodies(), weir.counts('main/mine').dropped]).toEqual([['a', 'b'], ['a', 'b'], { too_large: 1 }]);
+  });
+
+  test('fewer of them are waited for at once', async () => {
+    let open = 0;
+    let most = 0;
+    const create = () => async () => {
+      most = Math.max(most, ++open);
+      await Promise.resolve();
+      open--;
+    };
+    const weir = await start(defineStage({ create, timeoutMs: 60_000 }));
+    await weir.post('logs', logs(Array.from({ length: 5 }, () => nulls(50_000))));
+    expect([most, weir.kept.length]).toEqual([2, 5]);
+  });
+});

@@ -1,14 +1,22 @@
+import type { Call } from '../component/context.ts';
 import { type RecordStageType, recordStage } from '../component/stage.ts';
-import { editItems } from '../otlp/edit/items.ts';
+import { ItemEditor, type Opened } from '../otlp/edit/items.ts';
+import { WORKING_BYTES } from '../otlp/edit/weight.ts';
 import type { Item } from '../otlp/model.ts';
-import { Payload, type Positions } from '../otlp/payload.ts';
+import type { Positions } from '../otlp/payload.ts';
 import type { StageDefinition, StageResult } from './define.ts';
 import { inTime, lazily, NO_SPEC } from './guarded.ts';
 
 /** The most records that are held as objects, and waited for, at one time. */
 const WAVE = 1024;
 
-type Edited = ReturnType<typeof editItems>;
+/** A wave ends sooner once it holds this much. Several events may each be waiting for one. */
+const WAVE_BYTES = 8 * 1024 * 1024;
+
+/** Telling whether an item has changed can take a second copy of it. */
+const MAX_ITEM_BYTES = WORKING_BYTES / 2;
+
+type Result = StageResult | Promise<StageResult>;
 
 export const stageType = (definition: StageDefinition): RecordStageType =>
   recordStage<unknown>({
@@ -18,53 +26,52 @@ export const stageType = (definition: StageDefinition): RecordStageType =>
     create(spec, context) {
       const created = lazily((node) => definition.create(spec, node), context);
       return async (payload, matched, call) => {
-        const edited = await inTime(context, call, definition.timeoutMs, async (given) => {
+        const editor = new ItemEditor(payload);
+        await inTime(context, call, definition.timeoutMs, async (given) => {
           const change = created();
-          const done: Edited[] = [];
-          for (const [part, positions] of waves(payload, matched)) {
+          for (let done = 0; done < matched.length; ) {
             given.signal.throwIfAborted();
-            done.push(await edit(part, positions, (item) => change(item, given)));
+            done += await wave(editor, matched.subarray(done, done + WAVE), (item) => change(item, given), call);
           }
-          return done;
         });
-        for (const { dropped } of edited) call.drop('dropped', dropped);
-        return Payload.concat(edited.map((one) => one.payload).filter(({ count }, i) => count > 0 || i === 0));
+        call.drop('dropped', editor.dropped);
+        return editor.finish();
       };
     },
   });
 
-function* waves(payload: Payload, matched: Positions): Generator<[Payload, Positions]> {
-  if (matched.length <= WAVE) return yield [payload, matched];
-  for (let first = 0; first < matched.length; first += WAVE) {
-    const start = first === 0 ? 0 : matched[first];
-    const positions = matched.slice(first, first + WAVE).map((position) => position - start);
-    yield [payload.slice(start, matched[first + WAVE]), positions];
-  }
-}
-
-/** One pass is enough while no result is a promise. Otherwise a second one writes the results once they are all in. */
-async function edit(
-  payload: Payload,
-  matched: Positions,
-  change: (item: Item) => StageResult | Promise<StageResult>,
-): Promise<Edited> {
-  const results: (StageResult | Promise<StageResult>)[] = [];
-  let waiting = false;
-  const first = editItems(payload, matched, (item) => {
-    const result = change(item);
-    const orItself = (settled: StageResult): StageResult => (settled === undefined ? [item] : settled);
-    if (!(result instanceof Promise)) {
-      results.push(orItself(result));
-      return waiting ? null : result;
+/** Works on as many of the records as fit in memory together, and gives their number, which is at least one. */
+async function wave(
+  editor: ItemEditor,
+  positions: Positions,
+  change: (item: Item) => Result,
+  call: Call,
+): Promise<number> {
+  // Nothing is held until a result is a promise. From then on, each record waits for those before it.
+  const waiting: Opened[] = [];
+  const results: Result[] = [];
+  let held = 0;
+  let done = 0;
+  for (; done < positions.length; done++) {
+    const weight = editor.weigh(positions[done], waiting.length > 0);
+    if (waiting.length > 0 && held + weight > WAVE_BYTES) break;
+    if (weight > MAX_ITEM_BYTES) {
+      editor.remove(positions[done]);
+      call.leaveOut('too_large', 1, 'a record is too large to be read as objects');
+      continue;
     }
-    waiting = true;
-    const later = result.then(orItself);
+    const opened = editor.open(positions[done]);
+    const result = change(opened.item);
     // A later record may throw before anybody waits for this one.
-    later.catch(() => {});
-    results.push(later);
-    return null;
-  });
-  if (!waiting) return first;
-  const settled = (await Promise.all(results)).values();
-  return editItems(payload, matched, () => settled.next().value);
+    if (result instanceof Promise) result.catch(() => {});
+    else if (waiting.length === 0) {
+      editor.close(opened, result);
+      continue;
+    }
+    waiting.push(opened);
+    results.push(result);
+    held += weight;
+  }
+  for (const [i, result] of (await Promise.all(results)).entries()) editor.close(waiting[i], result);
+  return done;
 }

@@ -31,11 +31,7 @@ const traceOf = (span: Draft): string => span.get<Uint8Array>('trace_id').join()
 function shift({ record, cursor }: Edit, skew: bigint): void {
   const moved = (time: bigint): bigint => (time > skew ? time - skew : time);
   for (const name of TIMES[cursor.signal]) record.set(name, moved(record.get(name)));
-  for (const name of TIMED_LISTS.filter((list) => record.type.byName.has(list))) {
-    const list = record.get<{ time_unix_nano: bigint }[]>(name);
-    for (const timed of list) timed.time_unix_nano = moved(timed.time_unix_nano);
-    record.set(name, list);
-  }
+  for (const list of TIMED_LISTS) if (record.type.byName.has(list)) record.adjust(list, 'time_unix_nano', moved);
   if (cursor.signal !== 'metrics') record.setAttribute('weir.clock_skew_ms', { int_value: skew / 1_000_000n });
 }
 

@@ -7,6 +7,7 @@ import { entriesOf, textOf, type Value } from '../../src/otlp/edit/draft.ts';
 import { jsonBodies } from '../../src/otlp/edit/json-body.ts';
 import type { Encoded } from '../../src/otlp/edit/lossless.ts';
 import { editRecords } from '../../src/otlp/edit/records.ts';
+import { RecordTooLarge } from '../../src/otlp/edit/weight.ts';
 import { OBJECT } from '../../src/otlp/json/reader.ts';
 import { parseLogfmt } from './logfmt.ts';
 
@@ -48,9 +49,17 @@ export default recordStage({
       if (payload.signal !== 'logs') return payload;
       const json = format === 'json' ? jsonBodies(payload, OBJECT) : undefined;
       let unparsed = 0;
-      const result = editRecords(payload, matched, ({ record }) => {
+      const result = editRecords(payload, matched, (edit) => {
+        const { record } = edit;
         const body = record.get<Encoded | undefined>('body');
-        const entries = body && (json ? entriesOf(json(body)) : parseText(body));
+        let entries: Entries | undefined;
+        try {
+          entries = body && (json ? entriesOf(json(body)) : parseText(body));
+        } catch (error) {
+          if (!(error instanceof RecordTooLarge)) throw error;
+          call.leaveOut('too_large', 1, error.message);
+          return edit.remove();
+        }
         if (!entries) unparsed++;
         for (const { key, value = {} } of entries ?? []) {
           if (!if_absent || !record.hasAttribute(prefix + key)) record.setAttribute(prefix + key, value);

@@ -1,4 +1,6 @@
+import { replaceAll } from '../../src/cel/text-builder.ts';
 import { MAX_VALUES } from '../../src/otlp/edit/draft.ts';
+import { RecordTooLarge, WORKING_BYTES, weightOfText } from '../../src/otlp/edit/weight.ts';
 import { TooLarge } from '../../src/otlp/limits.ts';
 import type { KeyValue } from '../../src/otlp/model.ts';
 
@@ -8,8 +10,11 @@ const SPACE = /\s*/y;
 const ESCAPE = /\\(?:u([0-9a-fA-F]{4})|(["\\nrt]))/g;
 const ESCAPED: Record<string, string> = { n: '\n', r: '\r', t: '\t', '"': '"', '\\': '\\' };
 
+/** What a pair takes until its record is written. */
+const PAIR_BYTES = 256;
+
 const unescaped = (text: string): string =>
-  text.replace(ESCAPE, (_, hex: string | undefined, letter: string) =>
+  replaceAll(text, ESCAPE, ([, hex, letter]) =>
     hex ? String.fromCharCode(Number.parseInt(hex, 16)) : ESCAPED[letter],
   );
 
@@ -21,6 +26,7 @@ export function parseLogfmt(text: string): KeyValue[] | undefined {
   const entries: KeyValue[] = [];
   let at = 0;
   let bare = 0;
+  let room = WORKING_BYTES - weightOfText(text);
 
   function take(pattern: RegExp): string {
     pattern.lastIndex = at;
@@ -32,7 +38,11 @@ export function parseLogfmt(text: string): KeyValue[] | undefined {
   function quoted(): string | undefined {
     const start = at + 1;
     for (at = start; at < text.length && text[at] !== '"'; at++) if (text[at] === '\\') at++;
-    return at < text.length ? unescaped(text.slice(start, at++)) : undefined;
+    if (at >= text.length) return undefined;
+    const written = text.slice(start, at++);
+    if (!written.includes('\\')) return written;
+    room -= weightOfText(written);
+    return room < 0 ? written : unescaped(written);
   }
 
   for (take(SPACE); at < text.length; take(SPACE)) {
@@ -47,8 +57,10 @@ export function parseLogfmt(text: string): KeyValue[] | undefined {
       entries.push({ key, value: { bool_value: true } });
       bare++;
     }
-    if (entries.length > MAX_VALUES) {
+    room -= PAIR_BYTES;
+    if (entries.length > MAX_VALUES || room < 0) {
       if (2 * bare > entries.length) return undefined;
+      if (room < 0) throw new RecordTooLarge('a body is too large to be parsed');
       throw new TooLarge(`more than ${MAX_VALUES} pairs in one logfmt body`);
     }
   }

@@ -81,14 +81,14 @@ export default recordStage({
     };
     const scrub = scrubWith({
       suspect: (bytes, start, end) => wanted && suspicionOf(bytes, start, end) & wanted,
-      clean: (text, suspicion) => replaceSecrets(text, finders, suspicion, hide),
+      clean: (text, suspicion, room) => replaceSecrets(text, finders, suspicion, hide, room),
       hidesInteger: patterns.includes('credit_card') ? isCard : undefined,
       judge: (key) => (isSpared(key) ? 'spare' : isHidden(key) ? 'hide' : undefined),
       hide,
     });
-    return (payload, matched) => {
+    return (payload, matched, call) => {
       try {
-        return scrub(payload, matched);
+        return scrub(payload, matched, () => call.leaveOut('too_large', 1, 'a record is too large to be redacted'));
       } finally {
         hashes.clear();
       }

@@ -35,7 +35,7 @@ test('the cheap look never rules out what a pattern would find', () => {
   fc.assert(
     fc.property(fc.string({ unit: fc.constantFrom(...PIECES), maxLength: 9 }), (text) => {
       const bytes = Buffer.from(text);
-      const cleaned = (suspicion) => replaceSecrets(text, finders, suspicion, () => '#');
+      const cleaned = (suspicion) => replaceSecrets(text, finders, suspicion, () => '#', Number.POSITIVE_INFINITY);
       expect(cleaned(suspicionOf(bytes, 0, bytes.length))).toBe(cleaned(~0));
     }),
     seeded(3000),

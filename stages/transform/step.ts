@@ -22,7 +22,7 @@ export interface Action {
 export interface Step {
   readonly when: Condition | undefined;
   /** Under the name that the user gave it, which is where the loader reports a problem with it. */
-  readonly value: RecordExpression<'value'> | undefined;
+  readonly value: RecordExpression<'movable'> | undefined;
   readonly actions: BySignal<Action>;
 }
 
@@ -63,11 +63,11 @@ const list = z
 const looksConstant = (source: string): boolean =>
   /^[\w ./:@-]+$/.test(source) && !(source.includes('.') && VARIABLES.has(source.split('.')[0]));
 
-function compileValue(source: string): BySignal<RecordExpression<'value'>> {
+function compileValue(source: string): BySignal<RecordExpression<'movable'>> {
   const advice = `value is an expression, so for a constant string write "'${source}'"`;
   if (/^\d{4}-\d\d-\d\d$/.test(source)) throw new ExpressionError(`${advice} (this is a subtraction)`);
   try {
-    return compileWherePossible(source, 'value');
+    return compileWherePossible(source, 'movable');
   } catch (error) {
     if (!(error instanceof ExpressionError) || !looksConstant(source)) throw error;
     throw new ExpressionError(`${advice} (${error.message})`);

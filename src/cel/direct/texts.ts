@@ -21,6 +21,7 @@ const computed = (read: Run<string>): Text => ({ locate: () => NOT_STORED, read 
 
 function decode(frame: Frame, start: number): string {
   frame.spendBytes(frame.end - start);
+  frame.needs(frame.end - start);
   return start === frame.end ? '' : readString(frame.bytes, start, frame.end);
 }
 
@@ -45,6 +46,8 @@ function concatenation({ read: left }: Text, { read: right }: Text): Text {
     const head = left(frame);
     const tail = right(frame);
     frame.allowText(head.length + tail.length);
+    // Nothing has counted the two parts, which are held until the whole is.
+    frame.needs(4 * (head.length + tail.length));
     return head + tail;
   });
 }

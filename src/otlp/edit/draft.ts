@@ -3,7 +3,7 @@ import type { AnyValue } from '../model.ts';
 import { defaultOf } from '../objects.ts';
 import * as schema from '../schema.ts';
 import { FieldReader, readString } from '../wire.ts';
-import type { Writer } from '../writer.ts';
+import { Writer } from '../writer.ts';
 import { readKey, VALUE } from './keys.ts';
 import { Encoded, readField, readMessage, writeField } from './lossless.ts';
 
@@ -80,7 +80,7 @@ function add(entries: Map<string, Entry>, key: string, entry: Entry): void {
 /** One message with changes noted beside it. It reads only what it is asked for, and copies the rest when written. */
 export class Draft {
   changed = false;
-  /** By field number. Null removes the field. */
+  /** By field number. Null removes the field, and a `Writer` holds it as it is to be written. */
   private readonly fields: unknown[] = [];
   private entries: Map<string, Entry> | undefined;
 
@@ -110,6 +110,22 @@ export class Draft {
   set(name: string, value: unknown): void {
     this.fields[(this.type.byName.get(name) as schema.Field).number] = value ?? null;
     this.changed = true;
+  }
+
+  /** Changes a `fixed64` field wherever it is set in the messages of a list. Not for a list that has been changed. */
+  adjust(listName: string, name: string, change: (value: bigint) => bigint): void {
+    const list = this.type.byName.get(listName) as schema.Field;
+    const { number } = (list.message as schema.MessageType).byName.get(name) as schema.Field;
+    const inner = new FieldReader(this.bytes);
+    let copy: Writer | undefined;
+    for (const at = new FieldReader(this.bytes, this.start, this.end); at.find(list.number); ) {
+      copy ??= new Writer(this.end - at.tagStart);
+      copy.raw(this.bytes, at.tagStart, at.end);
+      if (!inner.open(this.bytes, at.start, at.end).find(number)) continue;
+      const place = copy.length - (at.end - inner.start);
+      copy.view.setBigUint64(place, change(copy.view.getBigUint64(place, true)), true);
+    }
+    if (copy) this.set(listName, copy);
   }
 
   private get list(): schema.Field {
@@ -185,7 +201,9 @@ export class Draft {
   private writeChanged(out: Writer, number: number): void {
     const field = this.type.byNumber[number] as schema.Field;
     if (field.message !== schema.KeyValue) {
-      writeField(out, this.type, field, this.fields[number]);
+      const value = this.fields[number];
+      if (value instanceof Writer) out.raw(value.finish());
+      else writeField(out, this.type, field, value);
       return;
     }
     const { bytes } = this;

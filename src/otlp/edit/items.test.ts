@@ -8,9 +8,17 @@ import { messagesWithoutUnknown, withUnknownFields } from '../../../test/support
 import { Malformed } from '../limits.ts';
 import { items } from '../objects.ts';
 import { decodeProtobuf } from '../protobuf.ts';
-import { editItems, fromPlain, getAttribute, setAttribute, toPlain } from './items.ts';
+import { fromPlain, getAttribute, ItemEditor, setAttribute, toPlain } from './items.ts';
 
-const editAll = (payload, change) => editItems(payload, everyRecord(payload), change);
+function editAll(payload, change) {
+  const editor = new ItemEditor(payload);
+  for (const position of everyRecord(payload)) {
+    const opened = editor.open(position);
+    editor.close(opened, change(opened.item));
+  }
+  return { payload: editor.finish(), dropped: editor.dropped };
+}
+
 const ownOf = (item) => item.record ?? item.span ?? item.datapoint;
 
 test('a function that only reads sees every item, and gets the same payload back', () => {

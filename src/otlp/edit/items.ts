@@ -1,7 +1,8 @@
 /** Changing records as plain objects, for custom stages. Several times slower than the drafts that built-in ones use. */
 import type { Cursor } from '../cursor.ts';
 import type { Item, MetricInfo } from '../model.ts';
-import type { Payload, Positions } from '../payload.ts';
+import { remembered } from '../objects.ts';
+import type { Payload } from '../payload.ts';
 import type { Container } from '../record-index.ts';
 import { InstrumentationScope, type MessageType, Resource } from '../schema.ts';
 import { Writer } from '../writer.ts';
@@ -9,44 +10,70 @@ import { sameBytes } from './keys.ts';
 import { readMessage, writeMessage } from './lossless.ts';
 import { describe } from './plain.ts';
 import { Rewrite, type Shells, shellOf } from './rewrite.ts';
+import { MOST_PER_BYTE, weightOf } from './weight.ts';
 
 export { fromPlain, getAttribute, type Plain, setAttribute, toPlain } from './plain.ts';
 
-/** Returns nothing to keep the item as it has left it, null to drop it, or the items to put in its place. */
-// biome-ignore lint/suspicious/noConfusingVoidType: a function without a return statement must fit
-export type ItemChange = (item: Item) => void | null | readonly Item[];
-
 type Fields = Record<string, unknown>;
+
+const SMALL_BYTES = 16 * 1024;
 
 const RECORD = { logs: 'record', traces: 'span', metrics: 'datapoint' } as const;
 const HEADS = { resource: Resource, scope: InstrumentationScope } as const;
 
-/**
- * Calls `change` for each matched record. Its resource, scope and metric are its own copies, so changing them affects
- * no other record. Throws a `TypeError` that names the field when an item is not valid OTLP.
- *
- * @example
- * const { payload: changed } = editItems(payload, matched, (item) => {
- *   setAttribute(item.resource.attributes, 'team', 'payments');
- * });
- */
-export function editItems(
-  payload: Payload,
-  matched: Positions,
-  change: ItemChange,
-): { payload: Payload; dropped: number } {
-  const rewrite = new Rewrite(payload);
-  let dropped = 0;
-  const scratch = new Writer();
-  const result = rewrite.run(matched, (cursor) => {
-    const { item, unread } = itemAt(cursor);
-    const returned: unknown = change(item);
+/** A record as an item. Its resource, scope and metric are its own copies, so changing them affects no other record. */
+export interface Opened {
+  readonly position: number;
+  readonly item: Item;
+  /** The parts around the record that have never been used. */
+  readonly unread: Set<string>;
+}
+
+/** Changes a payload's records as items. Any number may be open at once, and they are closed in their order. */
+export class ItemEditor {
+  /** The records for which no item came back. */
+  dropped = 0;
+  private readonly rewrite: Rewrite;
+  private readonly reading: Cursor;
+  private readonly scratch = new Writer();
+  private readonly shellWeights = [0, 1, 2].map(() =>
+    remembered((container, { bytes }) => {
+      const shell = shellOf(bytes, container);
+      return weightOf(typeOf(container), shell, 0, shell.length);
+    }),
+  );
+
+  constructor(payload: Payload) {
+    this.rewrite = new Rewrite(payload);
+    this.reading = payload.cursor();
+  }
+
+  /** What the record would take in memory as an item. Unless `exact`, that of a small one may be overstated. */
+  weigh(position: number, exact: boolean): number {
+    const cursor = this.reading.seek(position);
+    const { type, bytes, start, end, resource, scope, metric } = cursor;
+    const [ofResource, ofScope, ofMetric] = this.shellWeights;
+    const own = exact || end - start > SMALL_BYTES ? weightOf(type, bytes, start, end) : MOST_PER_BYTE * (end - start);
+    return own + ofResource(resource, cursor) + ofScope(scope, cursor) + (metric ? ofMetric(metric, cursor) : 0);
+  }
+
+  open(position: number): Opened {
+    return itemAt(this.reading.seek(position));
+  }
+
+  /**
+   * `returned` is nothing to keep the item as it has been left, null to drop it, or the items to put in its place.
+   * Throws a `TypeError` that names the field when an item is not valid OTLP.
+   */
+  close({ position, item, unread }: Opened, returned: unknown): void {
+    const { rewrite, scratch } = this;
+    const cursor = rewrite.cursor.seek(position);
     const items = returned === undefined ? [item] : (returned ?? []);
     if (!Array.isArray(items)) {
       throw new TypeError(`the function must return nothing, null or an array of items, not ${describe(items)}`);
     }
     if (items.length === 0) {
-      dropped++;
+      this.dropped++;
       rewrite.remove();
     }
     for (const one of items) {
@@ -56,8 +83,18 @@ export function editItems(
       const changed = differs(scratch, cursor.type, partOf(one, RECORD[cursor.signal]), original);
       if (changed || items.length > 1 || shells.some(Boolean)) rewrite.put(changed ? scratch : undefined, shells);
     }
-  });
-  return { payload: result, dropped };
+  }
+
+  /** Removes a record without opening it. Those before it have been closed. */
+  remove(position: number): void {
+    this.rewrite.cursor.seek(position);
+    this.rewrite.remove();
+  }
+
+  /** Gives the same payload when nothing changed. */
+  finish(): Payload {
+    return this.rewrite.finish();
+  }
 }
 
 const typeOf = (container: Container): MessageType => container.field.message as MessageType;
@@ -65,8 +102,8 @@ const typeOf = (container: Container): MessageType => container.field.message as
 const readShell = (bytes: Uint8Array, container: Container): Fields =>
   readMessage(typeOf(container), shellOf(bytes, container));
 
-/** What surrounds the record is decoded when it is first used. `unread` names the parts that never were. */
-function itemAt(cursor: Cursor): { item: Item; unread: Set<string> } {
+/** What surrounds the record is decoded when it is first used. */
+function itemAt(cursor: Cursor): Opened {
   const { signal, bytes, container, metric } = cursor;
   const item = { signal, [RECORD[signal]]: readMessage(cursor.type, bytes, cursor.start, cursor.end) };
   const unread = new Set<string>();
@@ -95,7 +132,7 @@ function itemAt(cursor: Cursor): { item: Item; unread: Set<string> } {
       return { ...readShell(bytes, metric), kind: container.field.name, aggregation_temporality, is_monotonic };
     });
   }
-  return { item: item as unknown as Item, unread };
+  return { position: cursor.position, item: item as unknown as Item, unread };
 }
 
 function partOf(item: Fields, name: string): Fields {

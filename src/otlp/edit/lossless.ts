@@ -6,7 +6,7 @@ import { MAX_DEPTH, Malformed, TOO_DEEP } from '../limits.ts';
 import { defaultOf, encodeField, readRepeated, readScalar } from '../objects.ts';
 import { AnyValue, type Field, KeyValue, type MessageType, type ScalarKind } from '../schema.ts';
 import { FieldReader, readString } from '../wire.ts';
-import type { Writer } from '../writer.ts';
+import { Writer } from '../writer.ts';
 import { readKey, VALUE } from './keys.ts';
 import { describe } from './plain.ts';
 
@@ -16,7 +16,7 @@ const UNKNOWN = Symbol('unknown protobuf fields');
 /** A key, or a `string_value`. */
 const FIRST_STRING_TAG = 0x0a;
 
-type Fields = Record<string, unknown> & { [UNKNOWN]?: Uint8Array[] };
+type Fields = Record<string, unknown> & { [UNKNOWN]?: Uint8Array };
 
 /** A clean message that is moved without being read. It may stand wherever an object of its type may. */
 export class Encoded {
@@ -47,15 +47,17 @@ export function readMessage<T = Fields>(type: MessageType, bytes: Uint8Array, st
   if (usual) return usual as T;
   const object: Fields = {};
   for (const field of type.fields) if (!field.presence) object[field.name] = field.repeated ? [] : defaultOf(field);
+  let unknown: Writer | undefined;
   for (const reader = new FieldReader(bytes, start, end); reader.next(); ) {
     const field = type.byNumber[reader.number];
     if (!field) {
-      object[UNKNOWN] ??= [];
-      object[UNKNOWN].push(new Uint8Array(bytes.subarray(reader.tagStart, reader.end)));
+      unknown ??= new Writer(reader.end - reader.tagStart);
+      unknown.raw(bytes, reader.tagStart, reader.end);
     } else if (!field.repeated) object[field.name] = readField(field, bytes, reader.start, reader.end);
     else if (!field.message) readRepeated(field, reader, object[field.name] as unknown[]);
     else (object[field.name] as unknown[]).push(readMessage(field.message, bytes, reader.start, reader.end));
   }
+  if (unknown) object[UNKNOWN] = unknown.finish();
   return object as T;
 }
 
@@ -152,7 +154,7 @@ export function writeMessage(out: Writer, type: MessageType, object: object, dep
     if (typeof fields.string_value === 'string') out.stringField(last.number, fields.string_value);
     else writeField(out, type, last, fields[last.name], depth);
   } else writeInOrder(out, type, fields, depth);
-  if (fields[UNKNOWN]) for (const unknown of fields[UNKNOWN]) out.raw(unknown);
+  if (fields[UNKNOWN]) out.raw(fields[UNKNOWN]);
   return out;
 }
 

@@ -1,9 +1,10 @@
-import { TooLarge } from '../limits.ts';
 import { FieldReader } from '../wire.ts';
 import type { Writer } from '../writer.ts';
+import { RecordTooLarge, WORKING_BYTES, weightOfText } from './weight.ts';
 
 /** A patch takes far more memory than the shortest field. */
-const MAX_PATCHES = 1_000_000;
+const PATCH_BYTES = 80;
+const BYTE_ARRAY_BYTES = 200;
 
 interface Patch {
   /** Where the tag of the field begins. */
@@ -17,6 +18,8 @@ interface Patch {
  * that needs none writes nothing. No patched field may lie inside another.
  */
 export class Patches {
+  /** What the patches take in memory. */
+  weight = 0;
   private list: Patch[] = [];
   private applied = 0;
   private sorted = true;
@@ -36,18 +39,25 @@ export class Patches {
 
   private add(patch: Patch): void {
     if (!this.empty && this.list[this.list.length - 1].at > patch.at) this.sorted = false;
-    if (this.list.push(patch) > MAX_PATCHES)
-      throw new TooLarge(`more than ${MAX_PATCHES} fields to change in one place`);
+    const { content = '' } = patch;
+    this.weight += PATCH_BYTES + (typeof content === 'string' ? weightOfText(content) : BYTE_ARRAY_BYTES);
+    if (this.weight > WORKING_BYTES) throw new RecordTooLarge('there are too many fields to change in one place');
+    this.list.push(patch);
   }
 
   /** Writes the fields between `start` and `end` with their patches, and forgets the patches. */
   apply(out: Writer, bytes: Uint8Array, start: number, end: number): Writer {
     if (!this.sorted) this.list.sort((a, b) => a.at - b.at);
     this.write(out, bytes, start, end);
+    this.clear();
+    return out;
+  }
+
+  clear(): void {
     this.list = [];
+    this.weight = 0;
     this.applied = 0;
     this.sorted = true;
-    return out;
   }
 
   private write(out: Writer, bytes: Uint8Array, start: number, end: number): void {

@@ -109,8 +109,13 @@ export class Rewrite {
 
   /** Calls `visit` at each matched record. Gives the same payload if nothing was put or removed. */
   run(matched: Positions, visit: (cursor: Cursor) => void): Payload {
-    const { payload } = this;
     for (let i = 0; i < matched.length; i++) visit(this.cursor.seek(matched[i]));
+    return this.finish();
+  }
+
+  /** For a caller that moves `cursor` itself, and only forwards. */
+  finish(): Payload {
+    const { payload } = this;
     if (!this.reshaper) return payload;
     const bytes = this.catchUp(payload.count).finish();
     return Payload.trusted(payload.signal, bytes, this.count);

@@ -10,15 +10,18 @@ import { keepShapes } from '../shapes.ts';
 import { isUtf8 } from '../utf8.ts';
 import { FieldReader, readString } from '../wire.ts';
 import { Writer } from '../writer.ts';
+import { MAX_VALUES } from './draft.ts';
 import { KEY, type KeyReader, keyReader, readKey, sameBytes, VALUE } from './keys.ts';
 import { readField } from './lossless.ts';
 import { Patches } from './patches.ts';
 import { NO_SHELLS, Rewrite, type Shells, shellOf } from './rewrite.ts';
+import { RecordTooLarge, WORKING_BYTES } from './weight.ts';
 
 export interface Scrubber {
   /** A cheap look at a string's bytes. 0 says that `clean` would leave it as it is; anything else is handed to it. */
   suspect(bytes: Uint8Array, start: number, end: number): number;
-  clean(text: string, suspicion: number): string;
+  /** Throws `RecordTooLarge` rather than take more than `room` bytes of memory, the text included. */
+  clean(text: string, suspicion: number, room: number): string;
   /** Whether to hide an integer value, given in decimal. Asked only from 2^35 on, and never when missing. */
   readonly hidesInteger?: (digits: string) => boolean;
   /** What to do with the value under a key: replace it whole, or leave its strings alone. */
@@ -51,6 +54,18 @@ class Walk {
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
+  /** False, with no patches left, for a record that is too large. */
+  record({ type, start, end }: Cursor): boolean {
+    try {
+      this.message(type, start, end, false);
+      return true;
+    } catch (error) {
+      if (!(error instanceof RecordTooLarge)) throw error;
+      this.patches.clear();
+      return false;
+    }
+  }
+
   message(type: schema.MessageType, start: number, end: number, spared: boolean): void {
     let renamed: schema.Field | undefined;
     for (const at = new FieldReader(this.bytes, start, end); at.next(); ) {
@@ -71,7 +86,7 @@ class Walk {
     if (suspicion === 0) return;
     const utf8 = isUtf8(bytes, this.view, start, end);
     const text = utf8 ? readString(bytes, start, end) : Buffer.from(bytes.subarray(start, end)).toString('latin1');
-    const cleaned = this.scrubber.clean(text, suspicion);
+    const cleaned = this.scrubber.clean(text, suspicion, WORKING_BYTES - this.patches.weight);
     if (cleaned !== text) this.patches.replace(tagStart, utf8 ? cleaned : Buffer.from(cleaned, 'latin1'));
   }
 
@@ -119,6 +134,7 @@ class Walk {
       const key = new FieldReader(bytes, entry.start, entry.end);
       if (renamed !== undefined && key.find(KEY)) wanted.push([key.tagStart, renamed]);
       else taken.add(readKey(bytes, entry.start, entry.end));
+      if (taken.size + wanted.length > MAX_VALUES) throw new RecordTooLarge('there are too many keys to rename');
     }
     const counts = new Map<string, number>();
     for (const [at, key] of wanted) {
@@ -134,14 +150,15 @@ class Walk {
 
 /**
  * Reaches the matched records and their containers. Unknown fields go, and so do containers without records, which
- * could otherwise carry a string past the filter.
+ * could otherwise carry a string past the filter. A record that is too large to scrub, or whose containers are, is
+ * removed, and `tooLarge` is called for it.
  */
-export function scrubWith(scrubber: Scrubber): (payload: Payload, matched: Positions) => Payload {
+export function scrubWith(scrubber: Scrubber): (payload: Payload, matched: Positions, tooLarge: () => void) => Payload {
   const verdictOf = keyReader((key): Verdict => {
     const action = scrubber.judge(key);
     const bytes = Buffer.from(key);
     const suspicion = action === 'spare' ? 0 : scrubber.suspect(bytes, 0, bytes.length);
-    const cleaned = suspicion === 0 ? key : scrubber.clean(key, suspicion).toWellFormed();
+    const cleaned = suspicion === 0 ? key : scrubber.clean(key, suspicion, WORKING_BYTES / 2).toWellFormed();
     return { action, renamed: cleaned === key ? undefined : cleaned };
   });
 
@@ -154,21 +171,30 @@ export function scrubWith(scrubber: Scrubber): (payload: Payload, matched: Posit
     return sameBytes(scrubbed, shell) ? undefined : scrubbed;
   }
 
-  return (input, matched) => {
+  return (input, matched, tooLarge) => {
     const payload = withoutUnknownRoot(input);
     const rewrite = new Rewrite(payload);
     const walk = new Walk(scrubber, verdictOf, rewrite.cursor.bytes);
     const scratch = new Writer();
-    const shellsByLevel: ((container: Container, cursor: Cursor) => Shells)[] = [0, 1, 2, 3].map(() =>
-      remembered((container, cursor): Shells => {
+    // Nothing for a container that is too large, so that it is not tried again for each of its records.
+    const shellsByLevel: ((container: Container, cursor: Cursor) => Shells | undefined)[] = [0, 1, 2, 3].map(() =>
+      remembered((container, cursor): Shells | undefined => {
         const outer = container.parent ? shellsByLevel[container.level - 1](container.parent, cursor) : NO_SHELLS;
-        const own = scrubShell(cursor.bytes, container);
-        return own ? Object.assign([...outer], { [container.level]: own }) : outer;
+        try {
+          const own = outer && scrubShell(cursor.bytes, container);
+          return own ? Object.assign([...outer], { [container.level]: own }) : outer;
+        } catch (error) {
+          if (error instanceof RecordTooLarge) return undefined;
+          throw error;
+        }
       }),
     );
     const result = rewrite.run(matched, (cursor) => {
       const shells = shellsByLevel[cursor.container.level](cursor.container, cursor);
-      walk.message(cursor.type, cursor.start, cursor.end, false);
+      if (!shells || !walk.record(cursor)) {
+        tooLarge();
+        return rewrite.remove();
+      }
       scratch.length = 0;
       const record = walk.patches.empty
         ? undefined
