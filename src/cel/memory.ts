@@ -7,6 +7,9 @@ import { type Frame, running } from './frame.ts';
 const VALUE_BYTES = 32;
 const ELEMENT_BYTES = 64;
 
+/** On a payload below this size the cost budget is limit enough, so the usual request pays for no counting. */
+const LIGHT_PAYLOAD_BYTES = 256 * 1024;
+
 /** In JSON a byte can become six characters, of two bytes each. */
 const MOST_AS_JSON = 12;
 
@@ -15,6 +18,7 @@ export const weighing =
   (evaluate: Evaluate): Evaluate =>
   (evaluator, node, scope) => {
     const frame = running();
+    if (frame.bytes.length < LIGHT_PAYLOAD_BYTES) return evaluate(evaluator, node, scope);
     const before = frame.held;
     frame.needs(0);
     const value = evaluate(evaluator, node, scope);
