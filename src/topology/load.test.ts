@@ -189,7 +189,7 @@ describe('warnings', () => {
     [{ stages: [batch(), check] }, /this validator can reject a whole batch/],
     [{ stages: [check, batch()], sinks: [nats] }, /can reject a whole batch/],
     [{ sinks: [nats] }, /no validator checks/],
-    [{ routes: { a: 'true' }, sinks: [{ ...OUT, route: 'a' }] }, /no sink would take/],
+    [{ routes: { a: { logs: 'true' } }, sinks: [{ ...OUT, route: 'a' }] }, /no sink would take/],
     [{ routes: { a: 'true' } }, /nothing uses route "a"/],
     [{ spec: {} }, /open to anyone/],
     [

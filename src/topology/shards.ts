@@ -6,7 +6,7 @@ import type { Reader } from './reader.ts';
 function placementOf(node: DraftNode): Placement | undefined {
   if (node.spec === undefined) return undefined;
   if (node.role === 'sink') return node.type?.placement?.(node.spec);
-  return node.type?.kind === 'resident' ? node.type.placement(node.spec) : undefined;
+  return node.type?.kind === 'resident' ? node.type.placement(node.spec, node.when) : undefined;
 }
 
 const commits = (node: DraftNode): boolean =>

@@ -89,6 +89,7 @@ describe('routes that each have a sink', () => {
 
   test.for([
     [{ logs: 'true' }, { traces: 'true' }, { metrics: true }],
+    ['true'],
     ["signal == 'logs'", "signal in ['metrics', 'traces'] || attributes.has_attr('a')"],
     ["signal != 'logs'", "!(signal == 'traces' || signal == 'metrics')"],
   ])('leave nothing unrouted when they cover every signal (%#)', async (conditions) => {
