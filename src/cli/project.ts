@@ -23,6 +23,7 @@ const TOPOLOGY_FILES = ['weir.yaml', 'weir.yml', 'weir.json', 'weir.jsonc'];
 
 interface WranglerConfig {
   main?: string;
+  compatibility_flags?: string[];
   vars?: Record<string, unknown>;
   durable_objects?: { bindings?: { name: string }[] };
   r2_buckets?: { binding: string }[];
@@ -72,11 +73,11 @@ function readWrangler(environment: string | undefined): WranglerConfig | undefin
   const file = WRANGLER_FILES.find((name) => existsSync(name));
   if (!file) return undefined;
   const top = parseWrangler(file);
-  // An environment inherits the entry, and neither variables nor bindings.
+  // An environment inherits the entry and the flags, and neither variables nor bindings.
   const config = environment === undefined ? top : top.env?.[environment];
   if (!config) throw new CommandError(unknown('environment', String(environment), Object.keys(top.env ?? {})));
   const isWeir = config.durable_objects?.bindings?.some(({ name }) => name === 'WEIR_OBJECTS');
-  return isWeir ? { main: top.main, ...config } : undefined;
+  return isWeir ? { main: top.main, compatibility_flags: top.compatibility_flags, ...config } : undefined;
 }
 
 async function readWorker(

@@ -94,7 +94,10 @@ describe.concurrent('weir deploy', () => {
 
   test('runs wrangler once the secrets are there, and passes options on', async ({ expect }) => {
     const { code, stdout } = await weirIn(cwd, ['deploy', '--', '--message', 'a; b'], { SECRETS: 'TOKEN BACKEND_URL' });
-    expect([code, stdout]).toEqual([0, expect.stringContaining('ran deploy --message a; b\n')]);
+    expect([code, stdout]).toEqual([
+      0,
+      expect.stringMatching(/ran deploy --message a; b --var WEIR_DEPLOYED_AT:\d+\n/),
+    ]);
   });
 
   test('on a dry run, names the secrets and shows no value', async ({ expect }) => {

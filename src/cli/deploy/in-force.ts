@@ -5,6 +5,9 @@ import { join } from 'node:path';
 import { wait } from '../../util/wait.ts';
 import { CommandError, say, warn } from '../terminal.ts';
 
+/** The variable that a deploy adds to the Worker. */
+export const DEPLOYED_AT = 'WEIR_DEPLOYED_AT';
+
 /** Runs `wrangler deploy` with these arguments and variables added. */
 export type Upload = (args: readonly string[], env: Readonly<Record<string, string>>) => void;
 
@@ -53,7 +56,7 @@ export async function deployAndWait(file: string, upload: Upload, patience = PAT
   const report = process.env.WRANGLER_OUTPUT_FILE_PATH || join(directory, 'report.json');
   let origins: string[];
   try {
-    upload(['--var', `WEIR_DEPLOYED_AT:${time}`], { WRANGLER_OUTPUT_FILE_PATH: report });
+    upload(['--var', `${DEPLOYED_AT}:${time}`], { WRANGLER_OUTPUT_FILE_PATH: report });
     origins = existsSync(report) ? originsIn(readFileSync(report, 'utf8')) : [];
   } finally {
     rmSync(directory, { recursive: true });

@@ -7,6 +7,7 @@ import { parseVariables, readText } from '../files.ts';
 import { bundledTopology, NO_PROJECT, openProject } from '../project.ts';
 import { CommandError, say, showProblems, warn } from '../terminal.ts';
 import { loadAllowingUnset, topologyOf } from '../topology.ts';
+import { DEPLOYED_AT, deployAndWait } from './in-force.ts';
 import { cutShort, variablesPastLimits } from './limits.ts';
 import { outOfReach } from './reach.ts';
 import { deployedSecrets, runDeploy } from './wrangler.ts';
@@ -15,12 +16,6 @@ export interface DeployOptions {
   readonly dryRun?: boolean;
   readonly env?: string;
   readonly secretsFile?: string;
-}
-
-/** What a deploy reads of wrangler's configuration. */
-interface WorkerSettings {
-  readonly vars?: Record<string, unknown>;
-  readonly compatibility_flags?: readonly string[];
 }
 
 const ADMIN = 'WEIR_ADMIN_TOKEN';
@@ -65,10 +60,10 @@ export async function deploy(rest: readonly string[], flags: DeployOptions): Pro
   const deployed = dryRun ? [] : deployedSecrets(scope);
   const topology = topologyOf(await check(withoutDefaults(text, deployed)), file);
   for (const line of cutShort(topology)) warn(`${file}: warning: ${line}`, 'yellow');
-  const { compatibility_flags = [] }: WorkerSettings = project.wrangler;
+  const { compatibility_flags = [] } = project.wrangler;
   const obstacles = [
     ...outOfReach(topology, compatibility_flags),
-    ...variablesPastLimits(env, [...deployed, ...loaded.unset]),
+    ...variablesPastLimits(env, [...deployed, ...loaded.unset, DEPLOYED_AT]),
   ];
   for (const line of obstacles) warn(`${file}: error: ${line}`, 'red');
   if (obstacles.length > 0) throw new CommandError('this would not work on Cloudflare, so nothing was deployed');
@@ -88,5 +83,7 @@ export async function deploy(rest: readonly string[], flags: DeployOptions): Pro
   if (!deployed.includes(ADMIN) && !(ADMIN in env))
     say(`The console, weir tail and weir push need ${ADMIN} (${put(ADMIN)})`);
   const upload = flags.secretsFile === undefined ? [] : ['--secrets-file', flags.secretsFile];
-  runDeploy([...scope, ...upload, ...rest.filter((word) => word !== '--dry-run')], dryRun);
+  const args = [...scope, ...upload, ...rest.filter((word) => word !== '--dry-run')];
+  if (dryRun) runDeploy(args, true);
+  else await deployAndWait(file, (more, variables) => runDeploy([...args, ...more], false, variables));
 }

@@ -31,9 +31,13 @@ export function deployedSecrets(scope: readonly string[]): string[] {
   throw new CommandError("wrangler could not list the Worker's secrets, so nothing was deployed");
 }
 
-export function runDeploy(args: readonly string[], dryRun: boolean): void {
+export function runDeploy(
+  args: readonly string[],
+  dryRun: boolean,
+  variables: Readonly<Record<string, string>> = {},
+): void {
   const { status } = spawnSync(process.execPath, [program(), 'deploy', ...(dryRun ? ['--dry-run'] : []), ...args], {
-    env: { ...process.env, ...(dryRun && OFFLINE) },
+    env: { ...process.env, ...(dryRun && OFFLINE), ...variables },
     stdio: 'inherit',
   });
   if (status !== 0) throw new CommandError('wrangler failed; its reason is above');
