@@ -23,6 +23,8 @@ export interface Delivery {
   readonly waitUntil?: WaitUntil;
   /** The event cannot be taken back any longer, so whoever sent it waits for the outcome, whatever the deadline. */
   readonly irrevocable?: boolean;
+  /** The outcome must be this event's own, so no node merges it with others. */
+  readonly alone?: boolean;
   /** What the `callerKey` of a resident node's placement gave. */
   readonly callerKey?: string;
   /** How long the event lingered before its hop. */

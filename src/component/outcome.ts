@@ -23,6 +23,8 @@ export interface Failure {
   readonly afterMs?: number;
   /** On a rejection of too much at once, which smaller events would not get. `memory` tells the client so, with 413. */
   readonly excess?: 'size' | 'memory';
+  /** On a retry: the records were never tried, so it says nothing about them. */
+  readonly untried?: boolean;
   /** From a sink that accepted part of the event: the part that it did not. */
   readonly remaining?: Event;
 }
@@ -39,8 +41,8 @@ export const reject = (message: string, extras?: Extras): Failure => ({ kind: 'r
 
 export const TIMED_OUT = retry('the delivery_timeout passed before the data was sent');
 export const WITHDRAWN = retry('the client went away before the data was sent');
-export const NO_MEMORY = retry('too much data is in flight; try again shortly');
-export const BEHIND_A_FAILURE = retry('an earlier delivery in the same partition failed');
+export const NO_MEMORY = retry('too much data is in flight; try again shortly', { untried: true });
+export const BEHIND_A_FAILURE = retry('an earlier delivery in the same partition failed', { untried: true });
 
 const RANK = { delivered: 0, reject: 1, retry: 2 } as const;
 

@@ -28,13 +28,23 @@ export function place(reporter: Reporter, placement: Placement, here: () => Cons
     } catch (error) {
       return reporter.fail(event, failureOf(error), delivery);
     }
-    const { deadline, signal, waitUntil, irrevocable, position, receipts, heldBytes } = delivery;
-    return consume(event, { deadline, signal, waitUntil, irrevocable, position, receipts, heldBytes, callerKey: key });
+    const { deadline, signal, waitUntil, irrevocable, position, receipts, heldBytes, alone } = delivery;
+    return consume(event, {
+      deadline,
+      signal,
+      waitUntil,
+      irrevocable,
+      position,
+      receipts,
+      heldBytes,
+      alone,
+      callerKey: key,
+    });
   };
 }
 
 const unreachable = (error: unknown): Failure =>
-  retry('it is overloaded or cannot be reached', { detail: messageOf(error) });
+  retry('it is overloaded or cannot be reached', { detail: messageOf(error), untried: true });
 
 function hopTo(reporter: Reporter, target: Omit<Target, 'node'>): Consumer {
   const hop = reporter.services.hop({ node: reporter.node.id, ...target }, (error, event, delivery) =>

@@ -53,10 +53,16 @@ export class Reporter {
 
   /** Counts the event as failed here, and gives the failure as the caller may see it. */
   fail(event: Event, failure: Failure, delivery: Delivery): Failure {
-    const { kind, message, detail, afterMs, excess } = failure;
+    const { kind, message, detail, afterMs, excess, untried } = failure;
     this.meter.failed(countRecords(event));
     this.complain(detail ? `${message}: ${detail}` : message);
     if (kind === 'retry') delivery.position?.fail();
-    return { kind, message: this.say(message), ...(afterMs !== undefined && { afterMs }), ...(excess && { excess }) };
+    return {
+      kind,
+      message: this.say(message),
+      ...(afterMs !== undefined && { afterMs }),
+      ...(excess && { excess }),
+      ...(untried && { untried }),
+    };
   }
 }

@@ -40,6 +40,11 @@ test.each([
   ['so does a deploy of the same file', 'start a1, push p, call a2, start a2, call a, start a', 'ap'],
   ['a file that was pushed first is not stored again', 'start a, push b, call b, push p, start b', 'abp'],
   ['weir deploy goes back at once', 'start a1, call b2, call a3, call b2, push p, start a3', 'abap'],
+  [
+    'and stays when the control plane gets the undone deploy',
+    'start a1, call b2, call a3, push p, start b2, call a3, start a3',
+    'abap',
+  ],
   ['any other rollback holds when it reaches the control plane', 'start a1, start b2, start a1, call b2', 'aba'],
   ['or when the deploy that never reached it has fallen silent', 'start a, call b, wait, start a, wait, call a', 'aba'],
   ['unless something was pushed', 'start a, call b, push p, wait, wait, call a', 'abp'],

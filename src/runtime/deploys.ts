@@ -44,6 +44,7 @@ const HEARD_STORED_MS = 30_000;
 interface Stored extends Deployed {
   /** The file that the control plane last started with. */
   readonly own: string;
+  readonly ownTime?: number;
   /** When an isolate of the latest deploy last called. */
   readonly heardAt: number;
   /** The latest version when this was written. */
@@ -71,6 +72,7 @@ function read(history: History): Stored {
     ...stored,
     digests: digests.reduce(withLast, stored.digests),
     own: started ?? stored.own,
+    ownTime: started ? 0 : stored.ownTime,
     heardAt: digests.length > 0 ? Date.now() : stored.heardAt,
   };
 }
@@ -84,11 +86,14 @@ export class Deploys {
     private readonly own: OwnDeploy,
   ) {
     this.state = read(history);
-    const { digests, own: before } = this.state;
+    const { digests, own: before, ownTime = 0 } = this.state;
     // To start on a later file is to catch up with the Workers, and changes nothing. An earlier one is a rollback.
-    const behind = digests.indexOf(own.digest) < digests.indexOf(before) || !digests.includes(own.digest);
+    // A file that is deployed again changes its place among the others, so times decide where they can.
+    const timed = own.time > 0 && ownTime > 0 && own.time !== ownTime;
+    const earlier = timed ? own.time < ownTime : digests.indexOf(own.digest) < digests.indexOf(before);
+    const behind = earlier || !digests.includes(own.digest);
     if (isNew(own, this.state) || (own.digest !== before && behind)) this.accept(own);
-    this.store({ own: own.digest });
+    this.store({ own: own.digest, ownTime: own.time });
   }
 
   get known(): Deployed {

@@ -25,7 +25,7 @@ export async function deliverDocuments(
   sort: (fitting: Event) => readonly Payload[] = (fitting) => fitting,
 ): Promise<Failure | undefined> {
   const { event: fitting, recordBytes, repeatedBytes } = decodable(event, call, maxBytes);
-  if (repeatedBytes > MAX_REPEATED_BYTES) return reject(REPEATS_TOO_MUCH);
+  if (repeatedBytes > MAX_REPEATED_BYTES) return reject(REPEATS_TOO_MUCH, { excess: 'size' });
   return deliver(destination, sort(fitting), call, recordBytes);
 }
 

@@ -1,4 +1,5 @@
 /** Events that take several requests. */
+import { randomBytes } from 'node:crypto';
 import { afterAll, afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { recordsOf, startBackend } from '../../test/support/backend.ts';
 import { bodiesIn, logEvent, openSink } from '../../test/support/open-sink.ts';
@@ -71,6 +72,13 @@ describe.each([true, false])('where ordered is %s', (ordered) => {
     const { leftOut } = await send(below(60_000, ['y'.repeat(6000), ...bodies]), {}, { ordered });
     expect(leftOut).toEqual({ too_large: 1 });
     expect(ordered ? arrived() : arrived().sort()).toEqual(ordered ? bodies : bodies.sort());
+  });
+
+  it('records that fit once compressed are sent, after any number that did not', async () => {
+    backend.answer(({ headers }) => ({ status: headers['content-length'] > 8000 ? 413 : 200 }));
+    const noise = numbered(16).map(() => randomBytes(10_000).toString('hex'));
+    const event = logEvent(...noise, ...numbered(16).map((n) => n.padEnd(25_000, 'x')));
+    expect((await send(event, { compression: 'gzip' }, { ordered })).leftOut).toEqual({ too_large: 16 });
   });
 
   it('a destination that answers 413 to everything is not asked about each record', async () => {

@@ -43,7 +43,9 @@ export class Oversize {
     const cursor = record.cursor().seek(0);
     const shared = sharedBytes(cursor);
     const blamesResource = shared >= LARGE_RESOURCE_BYTES && shared > cursor.end - cursor.start;
-    if (++this.streak < LONG_STREAK && !blamesResource) return false;
+    // A large record says nothing of a larger one, which may compress better.
+    const takesNothing = ++this.streak >= LONG_STREAK && sizeAlone(cursor) < LARGE_RESOURCE_BYTES;
+    if (!takesNothing && !blamesResource) return false;
     this.ceilings.set(cursor.resource, Math.min(sizeAlone(cursor), this.ceilings.get(cursor.resource) ?? Infinity));
     this.probed.delete(cursor.resource);
     return true;

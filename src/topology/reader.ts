@@ -89,7 +89,8 @@ export class Reader {
 
   private complain({ path, message }: Complaint): void {
     const site = formatPath(path);
-    if (this.variables.faulty.has(site)) return;
+    // A field may make a list of one value, and then complain of its element.
+    if (this.variables.faulty.has(site) || this.variables.faulty.has(site.replace(/\[\d+\]$/, ''))) return;
     // A message may quote the value or a piece of it, and nothing between quotes is needed to find the line.
     this.error(path, this.variables.sites.has(site) ? message.replace(/"[^"]*"|'[^']*'|`[^`]*`/g, '"…"') : message);
   }

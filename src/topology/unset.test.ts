@@ -76,6 +76,11 @@ test.for([
   });
 });
 
+test('where variables must be set, an unset list of URLs is one error', async () => {
+  const { problems } = await load(topologyText({ sinks: [nats()] }), { file: 'f', env: {}, components: builtIn });
+  expect(problems.filter(({ severity }) => severity === 'error')).toMatchObject([{ variable: 'NATS' }]);
+});
+
 test('an unset type is reported as not set', async () => {
   expect((await errorsOf({ sinks: [{ name: 'a', type: '${env:X}' }] })).errors).toEqual(['the variable X is not set']);
 });

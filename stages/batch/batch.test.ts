@@ -131,6 +131,23 @@ test('once a batch is being sent, its callers wait for it past their deadline an
   expect([waiting.status, weir.labels()]).toEqual([200, ['left', 'waits']]);
 });
 
+test('an event that must go alone neither joins an open batch nor shares its failure', async () => {
+  const weir = await batching(
+    {},
+    { answers: { out: ([{ bytes }]) => (Buffer.from(bytes).includes('bad') ? retry('no') : undefined) } },
+  );
+  const { deliver } = weir.pipeline.source(weir.pipeline.topology.sources[0]);
+  const outcomes = [
+    ['bad', false],
+    ['good', true],
+  ].map(([body, alone]) => {
+    const decoded = [{ payload: payloadOf('logs', logs([log(body)])), unreadable: 0, warnings: [] }];
+    return watch(deliver(decoded, { deadline: Date.now() + 8000, alone }));
+  });
+  await pass(200);
+  expect(outcomes.map(({ kind }) => kind)).toEqual(['retry', 'delivered']);
+});
+
 test('callers with different keys never share a batch', async () => {
   const weir = await batching({ key: "request.headers['x-team']" });
   for (const team of 'abab') send(weir, [team], { headers: { 'x-team': team } });

@@ -55,12 +55,13 @@ export class Batcher implements Resident {
 
   readonly consume: Consumer = (event, delivery) =>
     new Promise((settle) => {
-      const { callerKey: key = '', signal, position, receipts } = delivery;
+      const { callerKey: key = '', signal, position, receipts, alone } = delivery;
       if (signal?.aborted) return settle(this.context.fail(event, WITHDRAWN, delivery));
       // Some sinks have these records already, which is not true of any neighbour's.
       if (receipts?.size) return void deliver([{ event, delivery, settle }], this.below, false);
-      // In a partition, a batch under another key must not be overtaken.
-      if (position && !this.open.has(key)) this.flush();
+      // In a partition, an open batch that this event does not join must not be overtaken.
+      if (position && (alone || !this.open.has(key))) this.flush();
+      if (alone) return this.dispatch([{ event, delivery, settle }]);
 
       const bytes = sizeOf(event);
       let batch = this.open.get(key);
@@ -132,7 +133,10 @@ export class Batcher implements Resident {
       else caller.forget();
     }
     const callers = [...batch.callers];
-    if (callers.length === 0) return;
+    if (callers.length > 0) this.dispatch(callers);
+  }
+
+  private dispatch(callers: readonly Caller[]): void {
     const isolate = this.limits.on_reject === 'isolate';
     // In a partition, the next batch must not overtake the parts of this one that are sent again.
     if (callers[0].delivery.position) this.queue.run(() => deliver(callers, this.below, isolate));

@@ -27,6 +27,7 @@ export function deliver(callers: readonly Caller[], context: ResidentContext, is
     const delivery: Delivery = {
       deadline: group.reduce((first, caller) => Math.min(first, caller.delivery.deadline), Number.POSITIVE_INFINITY),
       irrevocable: true,
+      alone: group[0].delivery.alone,
       position: positions.length > 0 ? jointPosition(positions) : undefined,
       receipts,
       heldBytes: group.reduce((most, caller) => Math.max(most, caller.delivery.heldBytes ?? 0), 0),

@@ -107,7 +107,7 @@ export class Claims {
       own.released = true;
       while (claims[0]?.released) this.ring.forgetOldest((claims.shift() as Claim).count);
       if (claims.length === 0 && this.ring.capacity > KEPT_KEYS) this.ring = new KeyRing(KEPT_KEYS);
-      settle(result.kind === 'delivered' ? result : { ...result, message: FAILED });
+      settle(result.kind === 'delivered' ? result : { ...result, message: FAILED, untried: true });
     };
     return { own, release };
   }

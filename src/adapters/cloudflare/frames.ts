@@ -66,6 +66,7 @@ export type CallFrame = readonly [
     readonly key?: string;
     readonly request?: PlainRequest;
     readonly irrevocable?: boolean;
+    readonly alone?: boolean;
     readonly receipts?: PlainReceipts;
   },
 ];

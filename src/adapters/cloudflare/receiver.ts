@@ -102,6 +102,7 @@ export class Receiver {
         callerKey: rest?.key,
         request,
         irrevocable,
+        alone: rest?.alone,
         receipts,
       });
       return receipts ? outcome.then((settled) => ({ ...settled, receipts: [...receipts] })) : outcome;

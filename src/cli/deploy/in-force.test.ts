@@ -1,11 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
+import { startBackend } from '../../../test/support/backend.ts';
 import { startRig } from '../../../test/support/rig.ts';
 import { deployAndWait, originsIn } from './in-force.ts';
 
 const reportOf = (...targets) => `{"type":"wrangler-session"}\n${JSON.stringify({ type: 'deploy', targets })}\n`;
 const topology = (name) => ({ sinks: [{ name, type: 'debug' }] });
-const QUICK = { pollMs: 20, totalMs: 20_000, spreadMs: 0 };
+const QUICK = { pollMs: 20, totalMs: 20_000, elsewhereMs: 0, spreadMs: 0 };
 
 test('asks only at addresses where the Worker has every path', () => {
   const report = reportOf(
@@ -40,4 +41,11 @@ test('is not satisfied by the old Worker, and returns when the new file is in fo
 
 test('does not wait for a Worker that has no address', async () => {
   await deployAndWait('weir.yaml', () => {}, QUICK);
+});
+
+test('nor for an app that does not mount /healthz', async () => {
+  const app = await startBackend({ status: 404 });
+  onTestFinished(app.close);
+  await deployAndWait('weir.yaml', (_, env) => writeFileSync(env.WRANGLER_OUTPUT_FILE_PATH, reportOf(app.url)), QUICK);
+  expect(app.requests).toHaveLength(1);
 });

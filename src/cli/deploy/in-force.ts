@@ -14,12 +14,14 @@ export type Upload = (args: readonly string[], env: Readonly<Record<string, stri
 export interface Patience {
   readonly pollMs: number;
   readonly totalMs: number;
+  /** For an address that does not lead to Weir's `/healthz`. A new host name takes a moment to. */
+  readonly elsewhereMs: number;
   /** From one isolate to all of them. */
   readonly spreadMs: number;
 }
 
 /** A control plane may keep its old code for five minutes, and in rare cases only its restart takes the file. */
-const PATIENCE: Patience = { pollMs: 1000, totalMs: 360_000, spreadMs: 5000 };
+const PATIENCE: Patience = { pollMs: 1000, totalMs: 360_000, elsewhereMs: 30_000, spreadMs: 5000 };
 const TIMEOUT_MS = 10_000;
 
 /** A name on workers.dev, a custom domain, or a route for every path of one host. */
@@ -35,16 +37,23 @@ export function originsIn(report: string): string[] {
   });
 }
 
+interface Obstacle {
+  readonly text: string;
+  /** Something else answers: an app that mounts only some of Weir's paths, or a login page. */
+  readonly elsewhere?: boolean;
+}
+
 /** Gives what stands in the way, or nothing. The old Worker is healthy too, but does not send the header. */
-async function obstacle(origin: string, time: number): Promise<string | undefined> {
+async function obstacle(origin: string, time: number): Promise<Obstacle | undefined> {
   try {
     const init = { redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) } as const;
     const response = await fetch(`${origin}/healthz?deploy=${time}`, init);
     await response.body?.cancel();
     if (response.headers.get('weir-deploy') === String(time)) return undefined;
-    return `${origin}/healthz ${response.ok ? 'does not confirm it' : `answers ${response.status}`}`;
+    const text = `${origin}/healthz ${response.ok ? 'does not confirm it' : `answers ${response.status}`}`;
+    return { text, elsewhere: response.status >= 300 && response.status < 500 };
   } catch {
-    return `${origin} cannot be reached`;
+    return { text: `${origin} cannot be reached` };
   }
 }
 
@@ -66,12 +75,15 @@ export async function deployAndWait(file: string, upload: Upload, patience = PAT
     return;
   }
   say(`Waiting for ${file} to take effect`);
-  for (const end = Date.now() + patience.totalMs; ; await wait(patience.pollMs)) {
+  for (const start = Date.now(); ; await wait(patience.pollMs)) {
     const obstacles = await Promise.all(origins.map((origin) => obstacle(origin, time)));
     if (obstacles.includes(undefined)) break;
-    if (Date.now() >= end)
+    const why = obstacles.map((found) => found?.text).join('; ');
+    if (obstacles.every((found) => found?.elsewhere) && Date.now() - start >= patience.elsewhereMs)
+      return warn(`The Worker cannot be asked: ${why}. ${file} takes effect with its first request.`);
+    if (Date.now() - start >= patience.totalMs)
       throw new CommandError(
-        `the Worker is deployed, but ${file} is not known to be in force: ${obstacles.join('; ')}. Read its log with npx wrangler tail`,
+        `the Worker is deployed, but ${file} is not known to be in force: ${why}. Read its log with npx wrangler tail`,
       );
   }
   await wait(patience.spreadMs);

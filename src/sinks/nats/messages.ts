@@ -49,7 +49,8 @@ export function groupBySubject(event: Event, spec: Spec, request: RequestInfo | 
     const checked = (subject: string): string => {
       if (allowed.has(subject)) return subject;
       refusal = refuse(subject, signal, spec);
-      if (allowed.size === spec.max_subjects) refusal ??= reject(`the records have more than ${allowed.size} subjects`);
+      if (allowed.size === spec.max_subjects)
+        refusal ??= reject(`the records have more than ${allowed.size} subjects`, { excess: 'size' });
       allowed.add(subject);
       return subject;
     };
@@ -97,7 +98,8 @@ export function planMessages(event: Event, groups: readonly Group[], id: string,
     for (const piece of split.pieces) {
       const size = piece.size + overhead;
       allowance -= size;
-      if (allowance < 0) return reject('the resources and scopes are too large to repeat in this many messages');
+      if (allowance < 0)
+        return reject('the resources and scopes are too large to repeat in this many messages', { excess: 'size' });
       queue.push({ subject, payload: piece, headers: headersOf(piece.signal), size });
       serial++;
     }

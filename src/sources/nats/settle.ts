@@ -46,8 +46,10 @@ export async function settle(
     const decoded = decode(message, signal);
     const deadline = startedAt + spec.delivery_timeout;
     const request = { ...NO_CLIENT, source: context.name, received_at: startedAt };
-    outcome = 'kind' in decoded ? decoded : await context.deliver([decoded], { deadline, request });
-    if (outcome.kind === 'retry' && deliveries >= (spec.max_attempts ?? Number.POSITIVE_INFINITY))
+    // On its last attempt, a message must not fail for a neighbour's fault.
+    const alone = deliveries >= (spec.max_attempts ?? Number.POSITIVE_INFINITY);
+    outcome = 'kind' in decoded ? decoded : await context.deliver([decoded], { deadline, request, alone });
+    if (outcome.kind === 'retry' && alone && !outcome.untried)
       outcome = reject(`max_attempts was reached: ${outcome.message}`);
     if (outcome.kind === 'reject') {
       await deadLetters.bury(message, id, outcome.message);
