@@ -1,11 +1,14 @@
 /** Reads a request's body, under a lease that follows the bytes that have come. */
+
 import { type Account, CALLER_BYTES, type Lease, MIB } from '../component/budget.ts';
+import type { WaitUntil } from '../component/delivery.ts';
 import { formatDuration } from '../component/fields.ts';
 import { NO_MEMORY } from '../component/outcome.ts';
 import { chunkReader } from '../util/read-stream.ts';
 import { within } from '../util/wait.ts';
 import { Refusal } from './dialect.ts';
 import type { EndpointSpec } from './spec.ts';
+import type { Stalls } from './stalls.ts';
 
 /** A body up to this size can be read in one go, which is cheapest, and is leased whole before it has come. */
 const MEDIUM = 512 * 1024;
@@ -34,20 +37,31 @@ function tooSlow({ read_timeout }: EndpointSpec): never {
   throw new Refusal(503, `the body did not arrive within ${formatDuration(read_timeout)}`);
 }
 
+/** What a read needs beside its request. */
+export interface Reading {
+  readonly account: Account;
+  readonly stalls: Stalls;
+  readonly waitUntil: WaitUntil;
+}
+
 /** Throws a `Refusal`, or rejects with one. */
-export function readBody(request: Request, spec: EndpointSpec, account: Account, lease: Lease): Promise<Uint8Array> {
+export function readBody(
+  request: Request,
+  spec: EndpointSpec,
+  lease: Lease,
+  { account, stalls, waitUntil }: Reading,
+): Promise<Uint8Array> {
   const header = request.headers.get('content-length');
   const declared = header === null ? Number.NaN : Number(header);
   if (declared > spec.max_body_bytes) throw bodyTooLarge(spec.max_body_bytes);
+  const readWhole = (): Promise<Uint8Array> =>
+    stalls.within(spec.read_timeout, request.arrayBuffer(), () => tooSlow(spec), waitUntil).then(bytesOf, refuse);
   // What every caller leases covers a small body.
-  if (declared <= CALLER_BYTES) return readWhole(request, spec);
+  if (declared <= CALLER_BYTES) return readWhole();
   const credit = declared <= MEDIUM && account.part('bodies on credit', ON_CREDIT_BYTES).take(declared, lease.expires);
-  if (credit) return readWhole(request, spec).finally(() => account.release(credit));
+  if (credit) return readWhole().finally(() => account.release(credit));
   return readUpload(request, declared, spec, account, lease).catch(refuse);
 }
-
-const readWhole = (request: Request, spec: EndpointSpec): Promise<Uint8Array> =>
-  within(spec.read_timeout, request.arrayBuffer(), () => tooSlow(spec)).then(bytesOf, refuse);
 
 async function readUpload(
   request: Request,

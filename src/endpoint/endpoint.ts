@@ -1,5 +1,5 @@
 import { type Account, ADMITTING, CALLER_BYTES, GRACE_MS, type Lease } from '../component/budget.ts';
-import type { Delivery } from '../component/delivery.ts';
+import type { Delivery, WaitUntil } from '../component/delivery.ts';
 import { footprintOf } from '../component/event.ts';
 import { type Failure, messageOf } from '../component/outcome.ts';
 import type { Handler, SourceContext } from '../component/source.ts';
@@ -8,7 +8,7 @@ import type { Decoded } from '../otlp/decoded.ts';
 import { stamp } from '../otlp/edit/stamp.ts';
 import { Malformed, TooLarge } from '../otlp/limits.ts';
 import { shorten } from '../util/text.ts';
-import { overloaded, readBody } from './body.ts';
+import { overloaded, type Reading, readBody } from './body.ts';
 import { Client } from './client.ts';
 import { preflight } from './cors.ts';
 import { type Dialect, type Exchange, Refusal, type Reply, type Route } from './dialect.ts';
@@ -17,6 +17,7 @@ import { encodingOf, inflater, isGzip } from './inflate.ts';
 import { readAhead } from './read-ahead.ts';
 import { Responses } from './responses.ts';
 import { bindingsOf, type EndpointSpec } from './spec.ts';
+import { Stalls } from './stalls.ts';
 
 const POST = ['POST'];
 
@@ -26,7 +27,10 @@ const POST = ['POST'];
  */
 const MAX_RETRY_AFTER_MS = 8000;
 
-type Caller = Pick<Delivery, 'signal' | 'waitUntil'>;
+interface Caller {
+  readonly signal: Delivery['signal'];
+  readonly waitUntil: WaitUntil;
+}
 
 /** In workerd the property costs a fraction of a listener, but an app that mounts Weir may have taken it. */
 function onAbort(signal: AbortSignal, listener: () => void): () => void {
@@ -45,6 +49,7 @@ export class Endpoint<R extends Route> {
   private readonly routes: ReadonlyMap<string, R>;
   private readonly guard: Guard | undefined;
   private readonly responses: Responses;
+  private readonly stalls = new Stalls();
   private readonly accounts = new Map<string, Account>();
   /** A client can go while the platform's limiter is being asked, and its unread body goes with it. */
   private readonly readsAhead: boolean;
@@ -137,7 +142,7 @@ export class Endpoint<R extends Route> {
     const lease = account.open(CALLER_BYTES, client.received_at + spec.read_timeout + GRACE_MS);
     if (!lease) throw overloaded();
     try {
-      const decoded = await this.decode(request, exchange, key, account, lease);
+      const decoded = await this.decode(request, exchange, key, lease, { account, stalls: this.stalls, waitUntil });
       const deadline = Date.now() + spec.delivery_timeout;
       lease.expires = deadline + GRACE_MS;
       const outcome = await this.context.deliver(decoded, {
@@ -159,14 +164,14 @@ export class Endpoint<R extends Route> {
     request: Request,
     exchange: Exchange,
     key: Key | undefined,
-    account: Account,
     lease: Lease,
+    reading: Reading,
   ): Promise<readonly Decoded[]> {
     const declared = encodingOf(request);
-    let body = await readBody(request, this.spec, account, lease);
+    let body = await readBody(request, this.spec, lease, reading);
     const encoding = declared ?? (isGzip(body) ? 'gzip' : undefined);
     const hold = (bytes: number): void => {
-      if (!account.adjust(lease, CALLER_BYTES + bytes)) throw overloaded();
+      if (!reading.account.adjust(lease, CALLER_BYTES + bytes)) throw overloaded();
     };
     if (encoding && body.length > 0) body = (await inflater())(body, encoding, this.spec.max_body_bytes);
     // The body, and what decoding may make of it.

@@ -1,4 +1,6 @@
 /** Large requests where every object shares the Worker's isolate, and the heap is capped. */
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { MIB } from '../../src/component/budget.ts';
 import { runShapes } from '../memory/run.ts';
@@ -13,6 +15,7 @@ const dedupe = (name) => ({ name, type: 'dedupe' });
 
 /** By source: the stages of each of its streams. */
 const CASES = {
+  small: [[]],
   five: Array(5).fill([batch]),
   rewritten: [[mark('above'), batch, mark('below')]],
   twice: [
@@ -29,7 +32,11 @@ beforeAll(async () => {
   backend = await startBackend();
   const sinks = [{ name: 'out', type: 'otlp', spec: { url: backend.url, timeout: '20s' } }];
   const topology = {
-    sources: Object.keys(CASES).map((name) => ({ name, type: 'otlp', spec: { path: name, delivery_timeout: '25s' } })),
+    sources: Object.keys(CASES).map((name) => ({
+      name,
+      type: 'otlp',
+      spec: { path: name, delivery_timeout: '25s', read_timeout: name === 'small' ? '600ms' : '30s' },
+    })),
     streams: Object.entries(CASES).flatMap(([source, all]) =>
       all.map((stages, i) => ({ name: source + i, source, stages, sinks })),
     ),
@@ -60,6 +67,22 @@ test('20 MiB reach three streams that each rewrite and batch them', async () => 
 test('a request that could never fit in all the objects on its way gets 413, and nothing is sent', async () => {
   expect(await send('deep', 20)).toMatchObject({ status: 413, message: expect.stringContaining('limit is 92 MiB') });
   expect([backend.requests.length, (await send('deep', 1)).status]).toEqual([0, 200]);
+});
+
+test('small uploads that stall all end at read_timeout, and the requests between them are served', async () => {
+  const stall = async () => {
+    const socket = connect(Number(new URL(weir.edges[0].directUrl).port), '127.0.0.1');
+    socket.write('POST /small/v1/logs HTTP/1.1\r\nhost: weir\r\ncontent-length: 1000\r\n\r\nx');
+    const [answer] = await once(socket, 'data');
+    socket.destroy();
+    return String(answer).slice(9, 12);
+  };
+  const stalled = [];
+  for (let i = 0; i < 5; i++) {
+    stalled.push(stall());
+    expect((await weir.post('logs', logs([log('a')]), { path: '/small' })).status).toBe(200);
+  }
+  expect(await Promise.all(stalled)).toEqual(Array(5).fill('503'));
 });
 
 test('requests of odd shapes never end the runtime, and none is told to come again', async () => {

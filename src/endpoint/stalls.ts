@@ -1,0 +1,41 @@
+/**
+ * A time limit on reads that nearly always end at once. In workerd a timer costs a thirtieth of a small request, so the
+ * reads of a moment share one, and only those that are still open when it fires get a timer of their own.
+ */
+import type { WaitUntil } from '../component/delivery.ts';
+import { wait, within } from '../util/wait.ts';
+
+const SHARED_MS = 250;
+
+/** A shared timer that is this late has ended with its request, and the next read sets another. */
+const LOST_MS = 1000;
+
+const STALLED = Symbol();
+
+export class Stalls {
+  private readonly open = new Set<(stalled: typeof STALLED) => void>();
+  private dueAt = 0;
+
+  /** As `within`. */
+  async within<T>(ms: number, read: Promise<T>, late: () => T, waitUntil: WaitUntil): Promise<T> {
+    // Only a promise from `withResolvers` is sure to be resumed in its own request, whichever request resolves it.
+    if (ms < SHARED_MS || !Promise.withResolvers) return within(ms, read, late);
+    const startedAt = Date.now();
+    const { promise, resolve, reject } = Promise.withResolvers<T | typeof STALLED>();
+    read.then(resolve, reject);
+    this.open.add(resolve);
+    if (startedAt > this.dueAt + LOST_MS) {
+      this.dueAt = startedAt + SHARED_MS;
+      waitUntil(wait(SHARED_MS).then(() => this.sweep()));
+    }
+    const first = await promise;
+    this.open.delete(resolve);
+    return first === STALLED ? within(startedAt + ms - Date.now(), read, late) : first;
+  }
+
+  private sweep(): void {
+    this.dueAt = 0;
+    for (const resolve of this.open) resolve(STALLED);
+    this.open.clear();
+  }
+}
