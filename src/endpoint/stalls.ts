@@ -21,16 +21,21 @@ export class Stalls {
     // Only a promise from `withResolvers` is sure to be resumed in its own request, whichever request resolves it.
     if (ms < SHARED_MS || !Promise.withResolvers) return within(ms, read, late);
     const startedAt = Date.now();
-    const { promise, resolve, reject } = Promise.withResolvers<T | typeof STALLED>();
-    read.then(resolve, reject);
+    const { promise, resolve } = Promise.withResolvers<typeof STALLED>();
     this.open.add(resolve);
     if (startedAt > this.dueAt + LOST_MS) {
       this.dueAt = startedAt + SHARED_MS;
       waitUntil(wait(SHARED_MS).then(() => this.sweep()));
     }
-    const first = await promise;
-    this.open.delete(resolve);
-    return first === STALLED ? within(startedAt + ms - Date.now(), read, late) : first;
+    try {
+      // Word from another request takes a moment to arrive. A request whose read ended meanwhile, and which waited for
+      // that word alone, would be ended by workerd as hung.
+      const first = await Promise.race([read, promise]);
+      if (first !== STALLED) return first;
+    } finally {
+      this.open.delete(resolve);
+    }
+    return within(startedAt + ms - Date.now(), read, late);
   }
 
   private sweep(): void {

@@ -39,10 +39,14 @@ export async function soak(minutes: number): Promise<boolean> {
     const body = Buffer.from(BODY);
     body.write(serial, body.indexOf('serial 0'));
     const start = performance.now();
-    const { status, headers } = await weir.post('logs', body).catch(() => ({}));
+    const { status, headers, error } = await weir.post('logs', body).catch((error) => ({ error }));
     row.slowestMs = Math.max(row.slowestMs, Math.round(performance.now() - start));
     if (status === 200 && stored.has(serial)) row.delivered++;
-    else row[status === 503 && headers.has('retry-after') ? 'refused' : 'wrong']++;
+    else if (status === 503 && headers.has('retry-after')) row.refused++;
+    else {
+      row.wrong++;
+      console.error(`${serial} after ${Math.round(performance.now() - start)} ms:`, status ?? error.cause ?? error);
+    }
   }
 
   const rows = {};
