@@ -12,12 +12,13 @@ import {
   type ServerResponse,
 } from 'node:http';
 import { type AddressInfo, Socket } from 'node:net';
+import { Queue } from '../../util/queue.ts';
 
 /** Headers that belong to one connection, or that only the platform may set. */
 const NOT_PASSED_ON = /^(connection|keep-alive|upgrade|te|expect|proxy-.*|cf-.*|mf-.*)$/;
 
-/** Below workerd's own limit of 5 s, so that no request is written to a connection that it is closing. */
-const IDLE_MS = 4000;
+/** workerd closes a connection after 5 s without a request, and while it is busy it can overlook one that has come. */
+const IDLE_MS = 1000;
 
 /** Time that workerd spent computing an answer can count towards that limit, so a slow answer ends its connection. */
 const SLOW_MS = 1000;
@@ -52,6 +53,8 @@ export class Front {
   private active = 0;
   private whenIdle: (() => void)[] = [];
   private closing = false;
+  private readonly probes = new Queue();
+  private nextProbes: Promise<void> | undefined;
 
   listen(host: string, port: number): Promise<AddressInfo> {
     return new Promise((resolve, reject) => {
@@ -118,7 +121,10 @@ export class Front {
     outgoing.on('close', async () => {
       if (!outgoing.writableFinished || !upstream.writableEnded) {
         incoming.unpipe(upstream);
-        if (incoming.complete && !answered && !upstream.destroyed) await handOver(incoming, upstream, port);
+        if (incoming.complete && !answered && !upstream.destroyed) {
+          await handOver(incoming, upstream);
+          await this.caughtUp(port);
+        }
         // A client that is still sending reads its answer only when it is done.
         incoming.resume();
         // Node never closes a socket that is reset while it is already ending.
@@ -130,22 +136,35 @@ export class Front {
     });
     incoming.pipe(upstream);
   }
+
+  /**
+   * Resolves once workerd has read what it has been sent. It has one thread, so an answer to a later request shows that,
+   * except that it looks at no open connection while new ones wait. So callers share their probes, and of two the first
+   * empties that queue.
+   */
+  private caughtUp(port: number): Promise<void> {
+    this.nextProbes ??= this.probes.run(async () => {
+      this.nextProbes = undefined;
+      await probe(port);
+      await probe(port);
+    });
+    return this.nextProbes;
+  }
 }
 
-/**
- * A reset discards what workerd has not read, and a closing page leaves as soon as it has sent. workerd has one
- * thread, so by the time that it answers a later request, it has read this one.
- */
-async function handOver(incoming: IncomingMessage, upstream: ClientRequest, port: number): Promise<void> {
+/** A closing page leaves as soon as it has sent, and workerd forgets a request that is reset before it has begun. */
+async function handOver(incoming: IncomingMessage, upstream: ClientRequest): Promise<void> {
   if (!upstream.writableEnded) upstream.end(incoming.read() ?? undefined);
   if (!upstream.writableFinished)
     await new Promise((resolve) => upstream.once('finish', resolve).once('close', resolve));
-  await new Promise((resolve) =>
+}
+
+const probe = (port: number): Promise<unknown> =>
+  new Promise((resolve) =>
     request({ host: '127.0.0.1', port, path: '/healthz', agent: false }, (response) => resolve(response.resume()))
       .on('error', resolve)
       .end(),
   );
-}
 
 function refuse(incoming: IncomingMessage, outgoing: ServerResponse, message: string): void {
   incoming.resume();
