@@ -18,7 +18,7 @@ const SPECIAL = {
   fairness,
   backlog,
   'backlog-rows': backlogRows,
-  'start-up': startUp,
+  'start-up': (backend: string, rounds: number) => startUp(backend, rounds, flags.against),
   'tail-waiting': tailWaiting,
   'tail-bill': tailBill,
   'series-x10': seriesScaling,

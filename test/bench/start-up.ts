@@ -1,8 +1,14 @@
 /** The CPU that a cold isolate takes, over that of a Worker with no code. */
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
+import { parse } from 'smol-toml';
 import { bundleWorker } from '../../src/cli/local/bundle.ts';
 import { fromPackage } from '../../src/cli/package-root.ts';
+import { inCommit } from '../support/release.ts';
+import { startRig } from '../support/rig.ts';
 import { bodyOf, data } from './data.ts';
 import { median } from './measure.ts';
 import { cpuSeconds } from './process.ts';
@@ -10,48 +16,78 @@ import { inWorkerd, weirBindings } from './servers.ts';
 
 const EMPTY = 'export class WeirObject {} export class WeirControl {} export default { fetch: () => new Response() };';
 
-/** Minified, as wrangler deploys it. The lazily imported modules that `filter` matches are left out. */
-async function bundle(filter = /^$/) {
-  const leaveOut = (build) =>
-    build.onResolve({ filter }, ({ kind }) =>
-      kind === 'dynamic-import' ? { path: 'node:left-out', external: true } : undefined,
-    );
-  return (
-    await bundleWorker(fromPackage('src/worker.ts'), {
-      minify: true,
-      plugins: [{ name: 'leave-out', setup: leaveOut }],
-    })
-  ).script;
+const COLD_EDGES = 3;
+
+/** Long enough for the work that goes on after an answer, and too short for the isolate's first report. */
+const SETTLE_MS = 30;
+
+const FIGURES = {
+  start: 'Start-up',
+  alone: 'First request, which starts the control plane',
+  joining: 'First request, with the control plane running',
+};
+
+/** With the settings that wrangler deploys it with. */
+async function deployed(root: string): Promise<string> {
+  const { minify, keep_names = true } = parse(readFileSync(join(root, 'wrangler.toml'), 'utf8'));
+  return (await bundleWorker(join(root, 'src/worker.ts'), { minify, keepNames: keep_names })).script;
 }
 
-export async function startUp(backend: string, rounds: number) {
+async function costOfRequest(pid: number, url: string, body: Uint8Array): Promise<number> {
+  const before = cpuSeconds(pid);
+  const { status } = await fetch(`${url}/v1/logs`, { method: 'POST', body });
+  assert.equal(status, 200);
+  await sleep(SETTLE_MS);
+  return cpuSeconds(pid) - before;
+}
+
+/** A new process, whose one isolate also holds the control plane. */
+async function alone(script: string, topology: object, body: Uint8Array) {
+  const { pid, port, stop } = await inWorkerd(script, weirBindings(topology));
+  try {
+    return { start: cpuSeconds(pid), alone: await costOfRequest(pid, `http://127.0.0.1:${port}`, body) };
+  } finally {
+    await stop();
+  }
+}
+
+/** As on Cloudflare: the control plane has an isolate of its own, and another edge has already served a request. */
+async function joining(script: string, topology: object, body: Uint8Array) {
+  const rig = await startRig(topology, { script, edges: 1 + COLD_EDGES, cold: true, delayMs: 0 });
+  try {
+    const costs = [];
+    for (const { directUrl } of rig.edges) costs.push(await costOfRequest(rig.pid(), directUrl, body));
+    return { joining: median(costs.slice(1)) };
+  } finally {
+    await rig.stop();
+  }
+}
+
+export async function startUp(backend: string, rounds: number, against?: string) {
   const stages = [{ name: 'filter', type: 'cel_filter', spec: { logs: "attributes.get_attr('customer') == 'A'" } }];
-  const bindings = weirBindings({ stages, sinks: [{ name: 'out', type: 'otlp', spec: { url: backend } }] });
+  const topology = { stages, sinks: [{ name: 'out', type: 'otlp', spec: { url: backend } }] };
   const body = bodyOf('logs', 'protobuf', data('logs', 10));
   const trials = [
     { name: 'empty', script: EMPTY },
-    { name: 'Weir', script: await bundle() },
-    { name: 'without the admin API and console', script: await bundle(/admin\/api/) },
-    { name: 'without http, s3, opensearch, Datadog', script: await bundle(/^\.\/(http|s3|opensearch|datadog)/) },
-  ].map((trial) => ({ ...trial, start: [], first: [] }));
+    { name: 'Weir', script: await deployed(fromPackage('')) },
+    ...(against ? [{ name: against, script: await inCommit(against, deployed) }] : []),
+  ].map((trial) => ({ ...trial, rounds: [] }));
   for (let round = 0; round < 3 * rounds; round++) {
-    for (const { script, start, first } of trials) {
-      const server = await inWorkerd(script, bindings);
-      const started = cpuSeconds(server.pid);
-      const { status } = await fetch(`http://127.0.0.1:${server.port}/v1/logs`, { method: 'POST', body });
-      start.push(started * 1000);
-      first.push((cpuSeconds(server.pid) - started) * 1000);
-      await server.stop();
-      assert.equal(status, 200);
-    }
+    const inTurn = round % 2 === 0 ? trials : trials.toReversed();
+    for (const { script, rounds } of inTurn) rounds.push(await alone(script, topology, body));
+    for (const { script, rounds } of inTurn) Object.assign(rounds[round], await joining(script, topology, body));
   }
-  const [empty, ...rest] = trials;
-  const over = (trial, key) => median(trial[key].map((ms, i) => ms - empty[key][i])).toFixed(0);
-  const rows = rest.map((trial) => [
-    trial.name,
-    (gzipSync(trial.script).length / 1000).toFixed(0),
-    over(trial, 'start'),
-    over(trial, 'first'),
-  ]);
-  return [['Bundle', 'kB gzipped', 'Start-up, ms of CPU', 'First request, ms of CPU'], ...rows];
+  const [empty, ...measured] = trials;
+  const row = (title: string, figuresOf: (trial) => number[]) => {
+    const [own, other] = measured.map(figuresOf);
+    const ratio = other ? [median(own.map((figure, round) => figure / other[round])).toFixed(2)] : [];
+    return [title, ...measured.map((trial) => median(figuresOf(trial)).toFixed(0)), ...ratio];
+  };
+  const overEmpty = (key: string) => (trial) =>
+    trial.rounds.map((one) => 1000 * (one[key] - median(empty.rounds.map((each) => each[key]))));
+  return [
+    ['', ...measured.map(({ name }) => name), ...(against ? ['ratio'] : [])],
+    ...Object.entries(FIGURES).map(([key, title]) => row(`${title}, ms of CPU`, overEmpty(key))),
+    row('The bundle, kB gzipped', ({ script }) => [gzipSync(script).length / 1000]),
+  ];
 }

@@ -7,7 +7,8 @@ import { fromPackage } from '../../src/cli/package-root.ts';
 /** Every commit that counts as released, oldest first. */
 export const RELEASES = ['b04ae83'];
 
-export async function bundleOfCommit(commit: string): Promise<string> {
+/** Gives `use` a folder with the commit, built, and removes it afterwards. */
+export async function inCommit<T>(commit: string, use: (root: string) => Promise<T>): Promise<T> {
   mkdirSync(fromPackage('.cache'), { recursive: true });
   // Inside the project, so that it finds the packages that are installed here.
   const cwd = mkdtempSync(fromPackage('.cache/commit-'));
@@ -16,8 +17,11 @@ export async function bundleOfCommit(commit: string): Promise<string> {
     execFileSync('tar', ['-x'], { cwd, input });
     const build = "await (await import('./src/cli/build.js')).build(`${process.cwd()}/`)";
     execFileSync(process.execPath, ['--input-type=module', '--eval', build], { cwd });
-    return (await bundleWorker(`${cwd}/src/worker.ts`)).script;
+    return await use(cwd);
   } finally {
     rmSync(cwd, { recursive: true });
   }
 }
+
+export const bundleOfCommit = (commit: string): Promise<string> =>
+  inCommit(commit, async (root) => (await bundleWorker(`${root}/src/worker.ts`)).script);
