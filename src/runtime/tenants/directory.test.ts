@@ -15,6 +15,10 @@ function start(...names: string[]) {
     stored.set(name, { id: stored.get(name)?.id ?? revision, name, revision, keys });
     recent.push([revision, name, keys.map(prefixOf)]);
   };
+  const remove = (name: string) => {
+    stored.delete(name);
+    recent.push([recent.length + 1, name, []]);
+  };
   const changes = (kept = 100) => ({ revision: recent.length, recent: recent.slice(recent.length - kept) });
   const directory = new TenantDirectory(async ({ hashes, names, prefixes }) => {
     plane.calls++;
@@ -42,7 +46,7 @@ function start(...names: string[]) {
   };
   const owners = (...keys: string[]) => settled(keys.map((key) => directory.withKey([key])));
   for (const name of names) put(name, `${name}-key`);
-  return { directory, plane, put, changes, owners, settled };
+  return { directory, plane, put, remove, changes, owners, settled };
 }
 
 test('a flood of wrong keys costs one call, and a tenant behind it gets in with the next', async () => {
@@ -93,4 +97,14 @@ test('a tenant is not taken for removed by an isolate that looked before it was 
   expect(await settled([directory.named('bob', 1)])).toEqual([undefined]);
   put('bob');
   expect(await settled([directory.named('bob', 2)])).toEqual(['bob']);
+});
+
+test('a tenant is not taken for removed because an earlier one of its name is all that can be known', async () => {
+  const { directory, plane, put, remove, changes, owners, settled } = start('ann');
+  await owners('ann-key');
+  remove('ann');
+  put('ann', 'new-key');
+  directory.heard(changes(0));
+  plane.down = true;
+  expect(await settled([directory.named('ann', 3)])).toEqual(['unknown']);
 });

@@ -70,8 +70,11 @@ export class TenantDirectory implements Tenants {
   }
 
   named(name: string, id: number): Tenant | undefined | Promise<Tenant | undefined> {
-    // Ids are revisions, so an isolate that is behind this one knows nothing of the tenant.
-    const entry = (): Entry | undefined => (this.revision >= id ? this.byName.get(name) : undefined);
+    // Ids are revisions. An earlier tenant of the name, or its absence at an earlier revision, says nothing of this one.
+    const entry = (): Entry | undefined => {
+      const found = this.byName.get(name);
+      return found && found.tenant.id >= id ? found : undefined;
+    };
     const known = (): Known =>
       this.sure(entry()) ?? (this.revision >= id && this.absent.names.has(name) ? null : undefined);
     const now = known();
