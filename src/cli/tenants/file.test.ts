@@ -53,6 +53,7 @@ test.for([
   ['a,k1,t\n', 'no row of headings'],
   ['name,url,values.url\na,b,c', 'is there twice'],
   ['name,key\n', 'holds no tenant'],
+  ['{ "tenants": null }', 'holds no tenant'],
   ['[{ "name": "a",\n "keys": ["secret" }]', ':2:'],
 ])('%j is refused as a whole', ([contents, words]) => expect(() => tenantsIn(contents)).toThrow(words));
 

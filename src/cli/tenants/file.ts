@@ -13,7 +13,7 @@ function readJson(text: string, file: string): Rows {
   if (errors.length > 0) throw new CommandError(`${file}:${errors[0].line}:${errors[0].column}: this is not JSON`);
   const base = isObject(value) && Object.keys(value).join() === 'tenants' ? ['tenants'] : [];
   const all = base.length > 0 ? (value as { tenants: unknown }).tenants : value;
-  const rows = Object.entries(all as object).map(([at, tenant]) => ({
+  const rows = Object.entries(all ?? {}).map(([at, tenant]) => ({
     line: locate([...base, at]).line,
     tenant: Array.isArray(all) || !isObject(tenant) ? tenant : { name: at, ...tenant },
   }));
