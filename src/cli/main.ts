@@ -81,13 +81,13 @@ command(
   'serve',
   'run a topology locally, and reload it when it changes',
   'weir serve',
-  'weir serve edge.yaml --port 4319',
+  'weir serve edge.yaml --port 4319 --state .weir/edge',
   'weir serve --runtime bun',
 )
   .argument('[topology]', "a YAML or JSON file (default: the project's own, or one that prints what it gets)")
   .option('--port <number>', 'the port to listen on; 0 picks a free one', between(0, 65535), 4318)
   .option('--host <address>', 'the address to listen on', '127.0.0.1')
-  .option('--state <directory>', 'where the topology history and the counters are kept', STATE)
+  .option('--state <directory>', 'where versions, counters, tenants and stored data are kept', STATE)
   .addOption(new Option('--runtime <name>', 'what runs it').choices(RUNTIMES).default('workerd'))
   .option('--worker <file>', "the Worker's entry, in place of main in wrangler.toml")
   .action(async (file, flags) => (await import('./serve.ts')).serve(file, flags));

@@ -9,7 +9,7 @@ import type { Topology } from '../topology/topology.ts';
 import { Queue } from '../util/queue.ts';
 import { bundleWorker } from './local/bundle.ts';
 import { removeCard, writeCard } from './local/card.ts';
-import { otherState } from './local/other-state.ts';
+import { otherState, otherUser } from './local/other-state.ts';
 import { ProcessServer } from './local/process.ts';
 import { bundleProgram } from './local/program.ts';
 import { whatBecameOfPushes } from './local/replaced.ts';
@@ -101,6 +101,7 @@ export async function serve(named: string | undefined, flags: ServeOptions): Pro
   let running = await prepare(named, flags, madeToken);
   mkdirSync(flags.state, { recursive: true });
   const { runtime } = flags;
+  for (const line of otherUser(flags.state)) warn(line, 'yellow');
   const server =
     runtime === 'workerd' ? new LocalServer(running.options, warn) : new ProcessServer(runtime, running.options, warn);
 
@@ -121,6 +122,7 @@ export async function serve(named: string | undefined, flags: ServeOptions): Pro
     const [{ prefix, key } = { prefix: '', key: undefined }] = otlpSources(running.topology);
     writeCard(flags.state, {
       url,
+      pid: process.pid,
       token: String(running.options.bindings.WEIR_ADMIN_TOKEN),
       otlp: { url: url + prefix, key },
     });

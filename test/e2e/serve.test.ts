@@ -97,6 +97,16 @@ test('says what a saved file has replaced and how to get it back, and when a pus
   await weir.until(/has replaced version 2 \(stream main turned off\):.*\n {2}-[^\n]*active.*weir rollback 2\./s);
 });
 
+test('a second one on the same state folder says so, and names the way out', async () => {
+  weir = await serveWeir({ sinks: sinks() });
+  await weir.until(/Admin token/);
+  const second = spawnWeir(['serve', '--port', '0'], { cwd: weir.cwd });
+  onTestFinished(() => second.child.kill() && second.exited);
+  const [, url] = await second.until(/\.weir is in use by the weir serve at (\S+), .* --state/);
+  expect(url).toBe(weir.url);
+  expect(weir.output()).not.toContain('is in use');
+});
+
 test('a file that is saved while Weir starts is reloaded', async () => {
   const cwd = writeFiles(scratchDirectory(), { 'weir.yaml': topologyText({ sinks: sinks() }) });
   const starting = spawnWeir(['serve', '--port', '0'], { cwd });

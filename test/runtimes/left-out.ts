@@ -29,6 +29,7 @@ const TESTS: Reasons = {
   'delivers through a service binding': BINDINGS,
   "knows the project's service and VPC": BINDINGS,
   'when it is killed, workerd goes too': "it counts workerd's processes, and process.test.ts has its counterpart",
+  'a second one on the same state folder says so': 'a second process does not start at all',
   'a request that must stay on public addresses':
     "it calls Cloudflare's adapter, and process.test.ts has its counterpart",
   'a flood of wrong keys costs the control plane': CONTROL_OBJECT,

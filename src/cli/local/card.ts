@@ -5,6 +5,8 @@ import { join } from 'node:path';
 export interface Card {
   readonly url: string;
   readonly token: string;
+  /** Missing from the first release. */
+  readonly pid?: number;
   /** The first `otlp` source. */
   readonly otlp: { readonly url: string; readonly key?: string };
 }
