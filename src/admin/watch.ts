@@ -3,11 +3,12 @@ import { compileAlternatives, ExpressionError } from '../cel/index.ts';
 import { keyOf, type Watch } from '../pipeline/watch/findings.ts';
 import { FATES, type FollowStep } from '../pipeline/watch/seen.ts';
 import type { Tapped as Seen } from '../runtime/watchlist.ts';
-import { everyNode, type Labelled, type Topology } from '../topology/topology.ts';
-import { either, unknown } from '../topology/wording.ts';
+import { everyNode, idOf, type Topology } from '../topology/topology.ts';
+import { unknown } from '../topology/wording.ts';
 import { shorten } from '../util/text.ts';
 import type { Followed, Tapped, Top } from './answers.ts';
 import { sync } from './change.ts';
+import { findNode, idsOf } from './nodes.ts';
 import { type AdminContext, Refusal } from './refusal.ts';
 import { expressionFor } from './search.ts';
 
@@ -17,34 +18,17 @@ const MAX_KEY = 256;
 
 const RESTARTED = 'it had stopped, and has started again; what happened in between is not known';
 
-/** `asked` is an id, or a name that only one node has. With `stream` it is a name there, and empty for the entry. */
-function find(topology: Topology, asked: string, stream: string | undefined): Labelled {
-  const { mask } = topology;
-  const nodes = everyNode(topology);
-  const is = (actual: string, given: string): boolean => actual === given || mask(actual) === given;
-  const byId = stream ? [] : nodes.filter(({ id }) => is(id, asked));
-  const byName = nodes.filter(({ name, streamName, role }) =>
-    stream ? is(streamName, stream) && is(role === 'stream' ? '' : name, asked) : is(name, asked),
-  );
-  const found = byId.length > 0 ? byId : byName;
-  if (found.length === 1) return found[0];
-  const ids = (among: readonly Labelled[]): string => either(among.map(({ id }) => mask(id)));
-  const named = shorten(stream ? `${stream}/${asked}` : asked, 300);
-  if (named === '') throw new Refusal(400, `name a node with ?node=; use ${ids(nodes)}`);
-  if (found.length > 1) throw new Refusal(400, `several nodes are named "${named}"; use ${ids(found)}`);
-  throw new Refusal(404, `there is no node "${named}"; use ${ids(nodes)}`);
-}
-
 async function inForce(c: AdminContext): Promise<Topology> {
   const topology = (await sync(c))?.topology;
   if (!topology) throw new Refusal(503, 'no topology is in force');
   return topology;
 }
 
-/** Nothing where the call names no node. */
+/** The id, or nothing where the call names no node. With `stream`, `node` is a name there, and empty for the entry. */
 function nodeIn(c: AdminContext, topology: Topology): string | undefined {
-  const { node = '', stream } = c.req.query();
-  return node || stream ? find(topology, node, stream).id : undefined;
+  const { node = '', stream = '' } = c.req.query();
+  const asked = stream ? idOf(stream, node) : node;
+  return asked ? findNode(everyNode(topology), asked, topology.mask) : undefined;
 }
 
 function cursorIn(c: AdminContext): number {
@@ -62,7 +46,8 @@ async function look(c: AdminContext, watch: Watch, after = 0): Promise<Seen> {
 export async function tap(c: AdminContext): Promise<Response> {
   const after = cursorIn(c);
   const topology = await inForce(c);
-  const { id } = find(topology, c.req.query('node') ?? '', c.req.query('stream'));
+  const id = nodeIn(c, topology);
+  if (!id) throw new Refusal(400, `name a node with ?node=; use ${idsOf(everyNode(topology), topology.mask)}`);
   const { samples, cursor } = await look(c, { kind: 'tap', node: id }, after);
   return c.json({ node: topology.mask(id), samples, cursor } satisfies Tapped);
 }
