@@ -2,7 +2,7 @@
 import { Hono } from 'hono';
 import * as z from 'zod';
 import { messageOf } from '../component/outcome.ts';
-import type { Action } from '../pipeline/holdings.ts';
+import type { Action, Holding } from '../pipeline/holdings.ts';
 import { everyNode, storesData } from '../topology/topology.ts';
 import { shorten } from '../util/text.ts';
 import type { Affected, Stored } from './answers.ts';
@@ -14,6 +14,7 @@ import { findNode } from './nodes.ts';
 import { type AdminContext, type AdminEnv, Refusal } from './refusal.ts';
 import { findTenants } from './tenants/save.ts';
 
+/** A `tenant` of null stands for the callers who are none, as it does in the list. */
 const TARGET = z.strictObject({ node: z.string(), tenant: z.string().min(1).nullish() });
 
 async function act(c: AdminContext, action: Action): Promise<Response> {
@@ -27,7 +28,8 @@ async function act(c: AdminContext, action: Action): Promise<Response> {
     ...holdings.map(({ node, labels }) => ({ id: node, name: labels.node })),
   ];
   const id = findNode(nodes, asked, mask, 'that stores');
-  const own = holdings.filter((holding) => holding.node === id && (!tenant || holding.tenant?.name === tenant));
+  const isAsked = (holding: Holding): boolean => tenant === undefined || tenant === (holding.tenant?.name ?? null);
+  const own = holdings.filter((holding) => holding.node === id && isAsked(holding));
   if (tenant && own.length === 0 && (await findTenants(c, [tenant])).size === 0)
     throw new Refusal(404, `there is no tenant "${shorten(tenant, 300)}"`);
 

@@ -138,6 +138,8 @@ describe('a backlog', () => {
   test("is purged for one tenant, and goes to another's new address", async () => {
     const [ofDan, ofEve] = [await withBacklog('dan'), await withBacklog('eve')];
     expect(JSON.stringify([await ofEve(), await call('GET', '/stats'), weir.output()])).not.toContain('t0ken');
+    // As the list writes the callers who are no tenant.
+    expect(await call('POST', '/stored/purge', { node: 'out', tenant: null })).toMatchObject({ records: 0 });
     expect(await call('POST', '/stored/purge', { node: 'out', tenant: 'dan' })).toMatchObject({ records: 1 });
     expect([await ofDan(), await ofEve()]).toMatchObject([[], [{ records: 1 }]]);
     await put('eve');
