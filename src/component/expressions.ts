@@ -5,7 +5,7 @@ import { SIGNALS, type Signal } from '../otlp/schema.ts';
 import { invalid } from './fields.ts';
 
 /** YAML reads an unquoted `true` or `5` as a value. As an expression it means the same. */
-export const expressionText = z.union([z.string(), z.boolean(), z.number()]).transform(String).meta({ kind: 'CEL' });
+const expressionText = z.union([z.string(), z.boolean(), z.number()]).transform(String).meta({ kind: 'CEL' });
 
 export function compiled<T>(context: z.RefinementCtx, compile: () => T): T {
   try {

@@ -8,12 +8,14 @@ export type Watch =
   /** Without `node`, of every source. */
   | { readonly kind: 'top'; readonly node?: string; readonly by?: string };
 
+export type Follow = Extract<Watch, { kind: 'follow' }>;
+
 /** No node's id begins with this. A tap's key is the id itself, as in the first release. */
 const PREFIX = '//';
 
 export const keyOf = (watch: Watch): string => (watch.kind === 'tap' ? watch.node : PREFIX + JSON.stringify(watch));
 
-export const watchOf = (key: string): Watch =>
+const watchOf = (key: string): Watch =>
   key.startsWith(PREFIX) ? JSON.parse(key.slice(PREFIX.length)) : { kind: 'tap', node: key };
 
 /** Findings on their way to the control plane. */
@@ -75,6 +77,7 @@ export class Findings {
   readonly leads = new Leads();
   /** It is the playground's, which follows its leads alone, and also what metric stages make. */
   isTrial = false;
+  private program: unknown;
   private samples: Sample[] = [];
   private characters = 0;
   private readonly byNode = new Map<string, number>();
@@ -83,6 +86,12 @@ export class Findings {
   constructor(readonly key: string) {
     this.watch = watchOf(key);
     this.bounds = boundsOf(this.watch);
+  }
+
+  /** What the watch's expression or key compiles to. It is made when the watch first meets a record. */
+  compiled<T>(compile: () => T): T {
+    this.program ??= compile();
+    return this.program as T;
   }
 
   /** Has a report hold no more than this many characters, nor more than its share among that many watches. */

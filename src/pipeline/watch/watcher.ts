@@ -8,17 +8,16 @@ import { messageOf } from '../../component/outcome.ts';
 import type { Witness } from '../../component/resident.ts';
 import type { Cursor } from '../../otlp/cursor.ts';
 import { originsOf, trace } from '../../otlp/edit/trail.ts';
-import type { Payload, Positions } from '../../otlp/payload.ts';
+import type { Payload } from '../../otlp/payload.ts';
 import type { Labelled, Topology } from '../../topology/topology.ts';
 import { shorten } from '../../util/text.ts';
 import type { Services } from '../services.ts';
-import type { Findings, Watch } from './findings.ts';
-import { type Lead, sizeAt } from './leads.ts';
-import { type Matcher, matcher } from './matching.ts';
+import type { Findings, Follow, Watch } from './findings.ts';
 import { WatchedNode } from './node.ts';
-import { identifier, shownRecord } from './record.ts';
+import { shownRecord } from './record.ts';
 import type { Fate, FollowStep, Sample, SeenRequest } from './seen.ts';
 import { ranking } from './top.ts';
+import { eachResult, leadChanged, leadMade, type Matched, matchesIn, payloadLike, type Result } from './tracing.ts';
 
 const MAX_RULE = 600;
 
@@ -28,25 +27,9 @@ const MAX_STORED_BYTES = 8 * 1024 * 1024;
 /** The records that it may have tried alone in that time. */
 const MAX_TRIED = 1000;
 
-/** The records that a stage has made, as opposed to changed, which a trial follows. */
-const MAX_MADE = 50;
-
 type Request = RequestInfo | undefined;
-type Follow = Extract<Watch, { kind: 'follow' }>;
 /** `time` is by default the present. */
 export type Ending = readonly [fate: Fate, reason: string, time?: number];
-
-/** Compiled when a watch first meets a record, and let go with the watch. */
-const matchers = new WeakMap<Findings, Matcher>();
-const rankings = new WeakMap<Findings, ReturnType<typeof ranking>>();
-
-function kept<T>(cache: WeakMap<Findings, T>, findings: Findings, make: () => T): T {
-  if (!cache.has(findings)) cache.set(findings, make());
-  return cache.get(findings) as T;
-}
-
-const matcherOf = (findings: Findings, { where }: Follow): Matcher =>
-  kept(matchers, findings, () => matcher(where, findings));
 
 const seenRequest = ({ ip, country, user_agent, origin }: RequestInfo, key: string): SeenRequest => ({
   key,
@@ -55,59 +38,6 @@ const seenRequest = ({ ip, country, user_agent, origin }: RequestInfo, key: stri
   user_agent: shorten(user_agent, 500),
   origin: shorten(origin, 300),
 });
-
-const payloadLike = (event: Event, { signal }: Payload): Payload | undefined =>
-  event.find((payload) => payload.signal === signal);
-
-/** Tests positions, which must be asked for in rising order. */
-function among(positions: ArrayLike<number>): (position: number) => boolean {
-  let at = 0;
-  return (position) => {
-    while (at < positions.length && positions[at] < position) at++;
-    return positions[at] === position;
-  };
-}
-
-/** A payload with the means to point at its records and to name them. */
-class Records {
-  private readonly cursor: Cursor;
-  readonly idOf: (cursor: Cursor) => string;
-
-  constructor(
-    readonly payload: Payload,
-    tenant: string | undefined,
-  ) {
-    this.cursor = payload.cursor();
-    this.idOf = identifier(payload, tenant);
-  }
-
-  at(position: number): Cursor {
-    return this.cursor.seek(position);
-  }
-
-  id(position: number): string {
-    return this.idOf(this.at(position));
-  }
-
-  lead(position: number): Lead {
-    return [this.id(position), sizeAt(this.at(position))];
-  }
-}
-
-/** The records of one payload that one follow has matched. */
-interface Matched {
-  readonly findings: Findings;
-  readonly records: Records;
-  readonly positions: Positions;
-  readonly request: Request;
-}
-
-/** What a record became. */
-interface Result {
-  readonly records: Records;
-  readonly position: number;
-  readonly part: number;
-}
 
 export class Watcher implements Witness {
   private readonly about: WatchedNode;
@@ -133,13 +63,10 @@ export class Watcher implements Witness {
     this.each((findings, watch) => {
       if (watch.kind === 'follow' || (watch.node === undefined ? role !== 'source' : watch.node !== id)) return;
       for (const payload of event) {
-        if (watch.kind === 'top')
-          kept(rankings, findings, () => ranking(watch.by, findings))(
-            payload,
-            this.tenant ?? '',
-            this.about.masks.after,
-          );
-        else
+        if (watch.kind === 'top') {
+          const rank = findings.compiled(() => ranking(watch.by, findings));
+          rank(payload, this.tenant ?? '', this.about.masks.after);
+        } else
           for (const cursor = payload.cursor(); findings.hasRoom(id) && cursor.next(); )
             findings.keep(id, () => this.sample(findings, cursor, 'after', request));
       }
@@ -157,7 +84,7 @@ export class Watcher implements Witness {
       const isTaken = new Uint8Array(made?.count ?? 0).fill(routed === made ? 1 : 0);
       if (made && routed && routed !== made)
         for (const position of originsOf(made, routed) ?? []) isTaken[position] = 1;
-      this.trace(matched, made, (position, result) => {
+      eachResult(matched, made, (position, result) => {
         if (!result) this.step(matched, position, ['dropped', reason]);
         else if (isTaken[result.position] === 0) this.step(matched, position, ['dropped', 'unrouted'], result);
         else this.step(matched, position, ['passed', ''], result);
@@ -168,7 +95,7 @@ export class Watcher implements Witness {
   changed(before: Payload, after: Payload): void {
     this.keepTrack([before], [after], undefined);
     this.follow([before], undefined, (matched) =>
-      this.trace(matched, after, (position, result) => {
+      eachResult(matched, after, (position, result) => {
         if (result && result.records.id(result.position) !== matched.records.id(position))
           this.step(matched, position, ['changed', ''], result);
       }),
@@ -212,18 +139,13 @@ export class Watcher implements Witness {
         return;
       }
       event ??= read();
-      for (const matched of this.matches(findings, watch, event, undefined)) this.steps(matched, [fate, reason]);
+      for (const matched of matchesIn(findings, event, undefined, this.tenant)) this.steps(matched, [fate, reason]);
     });
   }
 
   /** The node is about to send records that it has made of many. */
   made(event: Event): void {
-    this.each(({ isTrial, leads }) => {
-      for (const payload of isTrial ? event : []) {
-        const records = new Records(payload, this.tenant);
-        for (let i = 0; i < Math.min(payload.count, MAX_MADE); i++) leads.add(records.lead(i));
-      }
-    });
+    this.each((findings) => leadMade(findings, event, this.tenant));
   }
 
   /** A sink has taken the event, but for a number of its records that it does not name. */
@@ -254,67 +176,13 @@ export class Watcher implements Witness {
 
   private follow(event: Event, request: Request, tell: (matched: Matched) => void): void {
     this.each((findings, watch) => {
-      if (this.concerns(watch)) for (const matched of this.matches(findings, watch, event, request)) tell(matched);
+      if (this.concerns(watch)) for (const matched of matchesIn(findings, event, request, this.tenant)) tell(matched);
     });
   }
 
-  private matches(findings: Findings, watch: Follow, event: Event, request: Request): Matched[] {
-    const { leads, isTrial } = findings;
-    const found: Matched[] = [];
-    for (const payload of event) {
-      const own = matcherOf(findings, watch).matches(payload, request);
-      if (own.length === 0 && leads.isEmpty) continue;
-      const records = new Records(payload, this.tenant);
-      const isOwn = among(own);
-      const positions = leads.isEmpty
-        ? own
-        : payload.positions((cursor) => isOwn(cursor.position) || leads.has(cursor, records.idOf));
-      // A trial's request notes which of its fields are read.
-      if (positions.length > 0) found.push({ findings, positions, records, request: isTrial ? undefined : request });
-    }
-    return found;
-  }
-
-  /**
-   * Adds a lead for each followed record that the expression may not find again further down: because this node has
-   * changed it, or because the expression reads the request, which is not known below a batch.
-   */
   private keepTrack(input: Event, output: Event, request: Request): void {
-    this.each((findings, watch) => {
-      if (watch.kind !== 'follow' || watch.where === 'true') return;
-      const { matches, readsRequest } = matcherOf(findings, watch);
-      for (const payload of input) {
-        const made = payloadLike(output, payload);
-        const byRequest = readsRequest(payload.signal);
-        if (!made || (made.backing === payload.backing && !(byRequest && this.node.role === 'stream'))) continue;
-        for (const matched of this.matches(findings, watch, [payload], request)) {
-          const stillMatches = among(byRequest ? [] : matches(made, request));
-          this.trace(matched, made, (_, result) => {
-            if (!result || stillMatches(result.position)) return;
-            if (findings.spent.leads++ >= findings.bounds.samples) findings.missed++;
-            else findings.leads.add(result.records.lead(result.position));
-          });
-        }
-      }
-    });
-  }
-
-  /** Calls `visit` for each record of `output` that was made of a matched one, and without a result where there is none. */
-  private trace(
-    { records: input, positions }: Matched,
-    output: Payload | undefined,
-    visit: (position: number, result?: Result) => void,
-  ): void {
-    const records = output === input.payload ? input : output && new Records(output, this.tenant);
-    // An edit that leaves no trail keeps every record in its place.
-    const origins = records && (originsOf(input.payload, records.payload) ?? Array.from(Array(output?.count).keys()));
-    let at = 0;
-    for (const position of positions) {
-      while (origins && origins[at] < position) at++;
-      let part = 0;
-      for (; records && origins?.[at] === position; at++) visit(position, { records, position: at, part: part++ });
-      if (part === 0) visit(position);
-    }
+    const atEntry = this.node.role === 'stream';
+    this.each((findings) => leadChanged(findings, input, output, request, this.tenant, atEntry));
   }
 
   /** The same step for every record, unchanged. Those that there is no room for are only counted. */
