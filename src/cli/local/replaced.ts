@@ -11,10 +11,9 @@ const titleOf = ({ version, origin }: VersionInfo): string => `${version} (${ori
 
 /** Lines for the terminal. `text` is the file's, and `since` when its deploy began. */
 export async function whatBecameOfPushes(admin: Admin, file: string, text: string, since: number): Promise<string[]> {
-  const read = async <T>(path: string): Promise<T> => (await (await admin.call(path)).json()) as T;
   const diffFrom = async ({ version }: VersionInfo): Promise<string[]> =>
-    diffOf((await read<Version>(`/versions/${version}`)).text, text, 1);
-  const [latest, ...earlier] = (await read<{ versions: VersionInfo[] }>('/versions')).versions;
+    diffOf((await admin.get<Version>(`/versions/${version}`)).text, text, 1);
+  const [latest, ...earlier] = (await admin.get<{ versions: VersionInfo[] }>('/versions')).versions;
 
   if (latest.origin !== 'deploy') {
     if ((await diffFrom(latest)).length === 0) return [];

@@ -6,7 +6,7 @@ import { touch } from '../../util/touch.ts';
 import { changesOf } from '../records/changes.ts';
 import { type Colour, CommandError, say, sayJson, warn } from '../terminal.ts';
 import { type Admin, adminOf, type RemoteOptions } from './admin.ts';
-import { ask, polling } from './polling.ts';
+import { polling } from './polling.ts';
 import { linesOf } from './tail.ts';
 
 export interface FollowOptions extends RemoteOptions {
@@ -26,7 +26,7 @@ const COLOURS: Partial<Record<Fate, Colour>> = { dropped: 'yellow', failed: 'red
 
 /** Every parent before its children. */
 async function nodesOf(admin: Admin): Promise<string[]> {
-  const { nodes = [], edges = [] } = (await ask<Drawn>(admin, '/graph')).graph ?? {};
+  const { nodes = [], edges = [] } = (await admin.get<Drawn>('/graph')).graph ?? {};
   const below = (id: string): string[] => [id, ...edges.flatMap(({ from, to }) => (from === id ? below(to) : []))];
   const sources = nodes.flatMap(({ id }) => (edges.some(({ to }) => to === id) ? [] : id));
   return [...new Set([...sources, ...sources.flatMap(below)])];
@@ -60,7 +60,7 @@ export async function follow(find: string | undefined, flags: FollowOptions): Pr
     throw new CommandError('say what to follow: a trace id, a session id, some text or an expression');
   const admin = adminOf(flags);
   const query = { find, node, fate };
-  let { cursor, where } = await ask<Followed>(admin, '/follow', query);
+  let { cursor, where } = await admin.get<Followed>('/follow', query);
   const print = flags.json ? (steps: readonly FollowStep[]) => steps.map(sayJson) : printer(await nodesOf(admin));
   const which = !find ? 'every record' : `records ${where === find.trim() ? 'where' : 'that hold'} ${find.trim()}`;
   warn(`Following ${which}. Ctrl-C stops.`, 'dim');
@@ -76,7 +76,7 @@ export async function follow(find: string | undefined, flags: FollowOptions): Pr
       problem,
       cut_off,
       cursor: next,
-    } = await ask<Followed>(admin, '/follow', { ...query, after: cursor });
+    } = await admin.get<Followed>('/follow', { ...query, after: cursor });
     cursor = next;
     if (waiting.length === 0) printAt = Date.now() + (flags.json ? 0 : GATHER_MS);
     waiting.push(...steps.slice(0, left));

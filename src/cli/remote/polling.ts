@@ -1,19 +1,11 @@
 import { wait } from '../../util/wait.ts';
 import { warn } from '../terminal.ts';
-import { type Admin, Refused } from './admin.ts';
+import { Refused } from './admin.ts';
 
 const POLL_MS = 300;
 
 /** Polls in a row that may fail, as they do during a deploy, before the command does. */
 const MAX_FAILURES = 10;
-
-/** Parameters without a value are left out. */
-export async function ask<Answer>(admin: Admin, path: string, query: Record<string, unknown> = {}): Promise<Answer> {
-  const given = Object.entries(query).flatMap(([name, value]): [string, string][] =>
-    value === undefined ? [] : [[name, String(value)]],
-  );
-  return (await admin.call(`${path}?${new URLSearchParams(given)}`)).json() as Promise<Answer>;
-}
 
 /** Calls `poll` again and again, until it gives false or the reader of the output has gone. */
 export async function polling(poll: () => Promise<boolean>): Promise<void> {

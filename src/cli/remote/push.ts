@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
+import type { Changed } from '../../admin/answers.ts';
 import type { TopologyFile } from '../../topology/file.ts';
-import type { Problem } from '../../topology/problem.ts';
 import { diffOf, showDiff } from '../diff.ts';
 import { openProject, readTopology } from '../project.ts';
 import { CommandError, confirmed, fail, say, sayJson, showProblems } from '../terminal.ts';
-import { type Admin, adminOf, Refused, type RemoteOptions } from './admin.ts';
+import { type Admin, adminOf, queryOf, Refused, type RemoteOptions } from './admin.ts';
 
 export interface PushOptions extends RemoteOptions {
   readonly dryRun?: boolean;
@@ -12,11 +12,6 @@ export interface PushOptions extends RemoteOptions {
   readonly ifVersion?: number;
   readonly yes?: boolean;
   readonly json?: boolean;
-}
-
-interface Checked {
-  readonly version: number;
-  readonly problems: readonly Problem[];
 }
 
 /** The running Weir checks the file, because only it knows its own secrets, bindings and components. */
@@ -27,10 +22,11 @@ async function replace(
   stored?: number,
 ): Promise<object> {
   const tell = flags.json ? () => {} : say;
-  const upload = async (method: string, path: string, headers = {}): Promise<Checked> => {
-    const init = { method, body: text, headers: { 'content-type': 'application/yaml', ...headers } };
-    return (await admin.call(`${path}?file=${encodeURIComponent(basename(file))}`, init)).json() as Promise<Checked>;
-  };
+  const upload = (method: string, path: string, headers = {}): Promise<Changed> =>
+    admin.send(method, path + queryOf({ file: basename(file) }), text, {
+      'content-type': 'application/yaml',
+      ...headers,
+    });
   const current = await admin.call('/topology', { headers: { accept: 'application/yaml' } });
   const before = Number(/\d+/.exec(current.headers.get('etag') ?? '')?.[0]);
   const diff = diffOf(await current.text(), text);
@@ -50,16 +46,12 @@ async function replace(
     return result;
   }
   const asks = !flags.yes && !flags.json && process.stdin.isTTY;
-  if (asks && !(await confirmed(`Put it in force on ${new URL(admin.url).origin}?`)))
-    throw new CommandError('nothing was pushed');
+  if (asks && !(await confirmed(`Put it in force on ${admin.origin}?`))) throw new CommandError('nothing was pushed');
   // What was shown is what changes: a push by somebody else in between gets this one refused.
   const unchanged = { 'if-match': `"${before}"` };
-  const goBack = async (): Promise<Checked> => {
-    const headers = { 'content-type': 'application/json', ...unchanged };
-    const init = { method: 'POST', body: JSON.stringify({ version: stored }), headers };
-    return (await admin.call('/rollback', init)).json() as Promise<Checked>;
-  };
-  const { version } = await (stored === undefined ? upload('PUT', '/topology', unchanged) : goBack());
+  const { version } = await (stored === undefined
+    ? upload('PUT', '/topology', unchanged)
+    : admin.send<Changed>('POST', '/rollback', { version: stored }, unchanged));
   tell(`Version ${version} is in force`);
   return { ...result, pushed: true, version };
 }

@@ -30,19 +30,8 @@ function show(stored: readonly Stored[]): void {
   showTable(stored.some(({ tenant }) => tenant !== null) ? rows : rows.map((cells) => cells.toSpliced(1, 1)));
 }
 
-async function storedIn(admin: Admin, tenant: string | undefined): Promise<readonly Stored[]> {
-  const response = await admin.call(tenant ? `/stored?tenant=${encodeURIComponent(tenant)}` : '/stored');
-  return ((await response.json()) as { stored: Stored[] }).stored;
-}
-
-async function act(admin: Admin, action: 'retry' | 'purge', node: string, tenant?: string): Promise<Affected> {
-  const init = {
-    method: 'POST',
-    body: JSON.stringify({ node, tenant }),
-    headers: { 'content-type': 'application/json' },
-  };
-  return (await admin.call(`/stored/${action}`, init)).json() as Promise<Affected>;
-}
+const storedIn = async (admin: Admin, tenant: string | undefined): Promise<Stored[]> =>
+  (await admin.get<{ stored: Stored[] }>('/stored', { tenant })).stored;
 
 export async function list(flags: StoredOptions): Promise<void> {
   const stored = await storedIn(adminOf(flags), flags.tenant);
@@ -52,7 +41,8 @@ export async function list(flags: StoredOptions): Promise<void> {
 }
 
 export async function retry(named: string, flags: StoredOptions): Promise<void> {
-  const { node, records } = await act(adminOf(flags), 'retry', named, flags.tenant);
+  const asked = { node: named, tenant: flags.tenant };
+  const { node, records } = await adminOf(flags).send<Affected>('POST', '/stored/retry', asked);
   if (flags.json) sayJson({ node, records });
   else say(records > 0 ? `Trying ${formatRecords(records)} of ${node} again` : `${node} holds nothing`);
 }
@@ -71,19 +61,14 @@ async function askAbout(admin: Admin, named: string, tenant: string | undefined)
   const [node] = nodes;
   const held = formatRecords(found.reduce((sum, { records, set_aside }) => sum + records + set_aside, 0));
   const [amount, them] = tenant ? [`${held} of ${tenant}`, "all of that tenant's"] : [held, 'all that it holds'];
-  if (await confirmed(`${node} on ${new URL(admin.url).origin} holds ${amount}. Delete ${them}, for good?`))
-    return node;
+  if (await confirmed(`${node} on ${admin.origin} holds ${amount}. Delete ${them}, for good?`)) return node;
   throw new CommandError('nothing was purged');
 }
 
 export async function purge(named: string, flags: StoredOptions): Promise<void> {
   const admin = adminOf(flags);
-  const { node, records } = await act(
-    admin,
-    'purge',
-    flags.yes ? named : await askAbout(admin, named, flags.tenant),
-    flags.tenant,
-  );
+  const asked = { node: flags.yes ? named : await askAbout(admin, named, flags.tenant), tenant: flags.tenant };
+  const { node, records } = await admin.send<Affected>('POST', '/stored/purge', asked);
   if (flags.json) sayJson({ node, records });
   else say(records > 0 ? `Purged ${formatRecords(records)} from ${node}` : `${node} holds nothing`);
 }

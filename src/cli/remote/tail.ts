@@ -4,7 +4,7 @@ import { lines } from '../../sinks/debug.ts';
 import { idOf } from '../../topology/topology.ts';
 import { say, warn } from '../terminal.ts';
 import { type Admin, adminOf, type RemoteOptions } from './admin.ts';
-import { ask, polling } from './polling.ts';
+import { polling } from './polling.ts';
 
 export interface TailOptions extends RemoteOptions {
   readonly count?: number;
@@ -13,7 +13,7 @@ export interface TailOptions extends RemoteOptions {
 }
 
 async function firstSource(admin: Admin): Promise<string> {
-  const { sources } = await ask<{ sources: { name: unknown }[] }>(admin, '/topology');
+  const { sources } = await admin.get<{ sources: { name: unknown }[] }>('/topology');
   return idOf('', String(sources[0].name));
 }
 
@@ -25,12 +25,12 @@ export function linesOf({ signal, json }: Pick<Sample, 'signal' | 'json'>, detai
 
 export async function tail(named: string | undefined, flags: TailOptions): Promise<void> {
   const admin = adminOf(flags);
-  let { node, cursor } = await ask<Tapped>(admin, '/tap', { node: named ?? (await firstSource(admin)) });
+  let { node, cursor } = await admin.get<Tapped>('/tap', { node: named ?? (await firstSource(admin)) });
   warn(`Showing a sample of the records that leave ${node}. Ctrl-C stops.`, 'dim');
 
   let left = flags.count ?? Number.POSITIVE_INFINITY;
   await polling(async () => {
-    const tapped = await ask<Tapped>(admin, '/tap', { node, after: cursor });
+    const tapped = await admin.get<Tapped>('/tap', { node, after: cursor });
     for (const sample of tapped.samples.slice(0, left))
       for (const line of flags.json ? [sample.json] : linesOf(sample, flags.detailed)) say(line);
     left -= tapped.samples.length;

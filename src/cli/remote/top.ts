@@ -5,7 +5,7 @@ import { shorten } from '../../util/text.ts';
 import { showTable } from '../table.ts';
 import { CommandError, say, sayJson, warn } from '../terminal.ts';
 import { adminOf, type RemoteOptions } from './admin.ts';
-import { ask, polling } from './polling.ts';
+import { polling } from './polling.ts';
 
 export interface TopOptions extends RemoteOptions {
   readonly by?: string;
@@ -36,12 +36,12 @@ function show({ by, rows: all, total, seconds, approximate }: Top, most: number)
 export async function top(node: string | undefined, flags: TopOptions): Promise<void> {
   const admin = adminOf(flags);
   const { by, count, for: ms = DEFAULT_MS } = flags;
-  let answer = await ask<Top>(admin, '/top', { node, by });
+  let answer = await admin.get<Top>('/top', { node, by });
   const where = answer.node ?? 'the sources';
   warn(`Counting what leaves ${where} for ${ms / 1000} s.`, 'dim');
   const until = Date.now() + ms;
   await polling(async () => {
-    answer = await ask<Top>(admin, '/top', { node, by });
+    answer = await admin.get<Top>('/top', { node, by });
     if (answer.problem) throw new CommandError(answer.problem);
     return Date.now() < until;
   });

@@ -3,12 +3,11 @@ import type { Version, VersionInfo } from '../../runtime/history.ts';
 import { showTable } from '../table.ts';
 import { CommandError, sayJson } from '../terminal.ts';
 import { type Admin, adminOf, type RemoteOptions } from './admin.ts';
-import { ask } from './polling.ts';
 import { type PushOptions, putInForce } from './push.ts';
 
 /** The newest first, which is the one in force. */
 async function versionsOf(admin: Admin): Promise<VersionInfo[]> {
-  return (await ask<{ versions: VersionInfo[] }>(admin, '/versions')).versions.sort((a, b) => b.version - a.version);
+  return (await admin.get<{ versions: VersionInfo[] }>('/versions')).versions.sort((a, b) => b.version - a.version);
 }
 
 export async function list(flags: RemoteOptions & { readonly json?: boolean }): Promise<void> {
@@ -30,7 +29,7 @@ export async function rollback(asked: number | undefined, flags: PushOptions): P
   const [latest, previous] = await versionsOf(admin);
   const version = asked ?? previous?.version;
   if (version === undefined) throw new CommandError(`version ${latest.version} is the only one`);
-  const { text } = await ask<Version>(admin, `/versions/${version}`);
+  const { text } = await admin.get<Version>(`/versions/${version}`);
   // Which version is the one before depends on the one in force.
   const ifVersion = flags.ifVersion ?? (asked === undefined ? latest.version : undefined);
   await putInForce(admin, { file: `version ${version}`, text }, { ...flags, ifVersion }, version);

@@ -5,7 +5,7 @@ import type { AssetFile, Piece } from '../../component/assets.ts';
 import { formatAge, formatBytes } from '../../util/amounts.ts';
 import { plural } from '../../util/text.ts';
 import { asTyped } from '../files.ts';
-import { type Admin, adminOf, type RemoteOptions } from '../remote/admin.ts';
+import { adminOf, queryOf, type RemoteOptions } from '../remote/admin.ts';
 import { showTable } from '../table.ts';
 import { CommandError, confirmed, say, sayJson, warn } from '../terminal.ts';
 import type { Packed } from './blocks.ts';
@@ -42,13 +42,6 @@ export async function storeParts(
   return maps.map(({ path, blocks: own }) => ({ path, pieces: own.map((block) => pieces.get(block) as Piece) }));
 }
 
-async function call<Answer>(admin: Admin, method: string, path: string, body?: string | Uint8Array): Promise<Answer> {
-  return (await admin.call(`/sourcemaps${path}`, { method, body })).json() as Promise<Answer>;
-}
-
-const queryOf = ({ service, release }: Options): string =>
-  `?${new URLSearchParams({ ...(service && { service }), ...(release && { release }) })}`;
-
 const titleOf = ({ service, release }: Pick<Options, 'service' | 'release'>): string => `${service} ${release}`;
 
 const dayOf = (time: number): string => new Date(time).toISOString().slice(0, 10);
@@ -58,10 +51,10 @@ export async function upload(directory: string, flags: Options): Promise<void> {
   const maps = indexFolder(asTyped(directory));
   const files = await storeParts(
     maps,
-    async (part) => (await call<{ part: string }>(admin, 'POST', '/parts', part)).part,
+    async (part) => (await admin.send<{ part: string }>('POST', '/sourcemaps/parts', part)).part,
   );
   const { service, release, keepDays: keep_days } = flags;
-  const stored = await call<Uploaded>(admin, 'POST', '', JSON.stringify({ service, release, keep_days, files }));
+  const stored = await admin.send<Uploaded>('POST', '/sourcemaps', { service, release, keep_days, files });
   if (flags.json) return sayJson({ ...stored, paths: files.map(({ path }) => path) });
   for (const { path } of files) say(`  ${path}`, 'dim');
   const all = stored.files > files.length ? `, which now has ${stored.files}` : '';
@@ -70,7 +63,8 @@ export async function upload(directory: string, flags: Options): Promise<void> {
 }
 
 export async function list(flags: Options): Promise<void> {
-  const { releases } = await call<{ releases: ShownRelease[] }>(adminOf(flags), 'GET', queryOf(flags));
+  const query = { service: flags.service, release: flags.release };
+  const { releases } = await adminOf(flags).get<{ releases: ShownRelease[] }>('/sourcemaps', query);
   if (flags.json) return sayJson({ releases });
   if (releases.length === 0) return say(`No ${flags.service || flags.release ? 'such ' : ''}source maps are stored`);
   showTable([
@@ -89,9 +83,10 @@ export async function list(flags: Options): Promise<void> {
 
 export async function remove(flags: Options): Promise<void> {
   const admin = adminOf(flags);
-  const question = `Remove the source maps of ${titleOf(flags)} from ${new URL(admin.url).origin}?`;
+  const question = `Remove the source maps of ${titleOf(flags)} from ${admin.origin}?`;
   if (!flags.yes && process.stdin.isTTY && !(await confirmed(question))) throw new CommandError('nothing was removed');
-  const removed = await call<ShownRelease>(admin, 'DELETE', queryOf(flags));
+  const { service, release } = flags;
+  const removed = await admin.send<ShownRelease>('DELETE', `/sourcemaps${queryOf({ service, release })}`);
   if (flags.json) sayJson(removed);
   else say(`Removed ${plural(removed.files, 'source map')} of ${titleOf(removed)}`);
 }

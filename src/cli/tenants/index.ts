@@ -4,7 +4,7 @@ import type { Imported, ShownTenant, TenantPage } from '../../admin/answers.ts';
 import { formatBytes } from '../../util/amounts.ts';
 import { plural } from '../../util/text.ts';
 import { asTyped } from '../files.ts';
-import { type Admin, adminOf, Refused, type RemoteOptions } from '../remote/admin.ts';
+import { adminOf, Refused, type RemoteOptions } from '../remote/admin.ts';
 import { showTable } from '../table.ts';
 import { CommandError, confirmed, say, sayJson, warn } from '../terminal.ts';
 import { readTenants } from './file.ts';
@@ -16,15 +16,10 @@ interface Options extends RemoteOptions {
 /** Each is a name and its text. */
 type Pairs = readonly (readonly string[])[];
 
-async function send<Answer>(admin: Admin, method: string, path: string, body?: object): Promise<Answer> {
-  const init = { method, body: JSON.stringify(body), headers: { 'content-type': 'application/json' } };
-  return (await admin.call(`/tenants${path}`, init)).json() as Promise<Answer>;
-}
-
 function pathOf(name: string): string {
   // A URL cannot hold these, and would lead to another call.
   if (/^\.{0,2}$/.test(name)) throw new CommandError(`"${name}" cannot be a tenant's name`);
-  return `/${encodeURIComponent(name)}`;
+  return `/tenants/${encodeURIComponent(name)}`;
 }
 
 function cellsOf({ name, keys, values, usage }: ShownTenant): string[] {
@@ -37,7 +32,7 @@ export async function list(flags: Options): Promise<void> {
   const admin = adminOf(flags);
   const tenants: ShownTenant[] = [];
   for (let after: string | null = ''; after !== null; ) {
-    const page: TenantPage = await send(admin, 'GET', `?limit=1000&after=${encodeURIComponent(after)}`);
+    const page: TenantPage = await admin.get('/tenants', { limit: 1000, after });
     tenants.push(...page.tenants);
     after = page.next;
   }
@@ -56,7 +51,7 @@ export async function set(
   if ([...key, ...value.map(([, text]) => text)].filter((text) => text === '-').length > 1)
     throw new CommandError('only one key or value can be read from standard input');
   const secret = (text: string): string => (text === '-' ? readFileSync(0, 'utf8').trim() : text);
-  const tenant = await send<ShownTenant>(adminOf(flags), 'PATCH', pathOf(name), {
+  const tenant = await adminOf(flags).send<ShownTenant>('PATCH', pathOf(name), {
     keys: flags.key?.map(secret),
     attributes: Object.fromEntries(attribute.map(([name, text]) => [name, text || null])),
     values: Object.fromEntries(value.map(([name, text]) => [name, secret(text) || null])),
@@ -68,9 +63,9 @@ export async function set(
 
 export async function remove(name: string, flags: Options & { readonly yes?: boolean }): Promise<void> {
   const admin = adminOf(flags);
-  const question = `Remove ${name} from ${new URL(admin.url).origin}, with its usage and all that is stored for it?`;
+  const question = `Remove ${name} from ${admin.origin}, with its usage and all that is stored for it?`;
   if (!flags.yes && process.stdin.isTTY && !(await confirmed(question))) throw new CommandError('nothing was removed');
-  const removed = await send(admin, 'DELETE', pathOf(name));
+  const removed = await admin.send('DELETE', pathOf(name));
   if (flags.json) sayJson(removed);
   else say(`Removed ${name}`);
 }
@@ -78,7 +73,8 @@ export async function remove(name: string, flags: Options & { readonly yes?: boo
 export async function importFile(file: string, flags: Options & { readonly dryRun?: boolean }): Promise<void> {
   const { rows, faults } = readTenants(asTyped(file));
   const body = { tenants: rows.map(({ tenant }) => tenant), dry_run: flags.dryRun === true || faults.length > 0 };
-  const imported = await send<Imported>(adminOf(flags), 'POST', '', body).catch((error) => {
+  const admin = adminOf(flags);
+  const imported = await admin.send<Imported>('POST', '/tenants', body).catch((error) => {
     if (!(error instanceof Refused) || error.problems.length === 0) throw error;
     faults.push(...error.problems.map(({ line, message }) => ({ line: rows[line - 1].line, message })));
   });
