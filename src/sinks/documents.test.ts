@@ -80,6 +80,20 @@ it.each([
   );
 });
 
+const BOUNDED = { histogram: { data_points: [{ explicit_bounds: [1] }] } };
+
+it.each([
+  ["a span's links", 'traces', { resource_spans: [{ scope_spans: [{ spans: [{ links: [{}] }] }] }] }],
+  ["a histogram's bounds", 'metrics', { resource_metrics: [{ scope_metrics: [{ metrics: [BOUNDED] }] }] }],
+] as const)('never makes a document fit by leaving out %s', (_, signal, data) => {
+  const payload = payloadOf(signal, data);
+  const whole = `[${Array.from(items(payload), plainHttp.flatObject)}]`;
+  for (let maxBytes = 0; maxBytes <= whole.length; maxBytes++) {
+    const [parcel] = packDocuments(payload, flatObject, { framing: ARRAY, maxBytes }, asRequest, unreserved);
+    expect(textOfParcel(parcel)).toBe(maxBytes === whole.length ? whole : undefined);
+  }
+});
+
 it('reserves the room that a body grows to', () => {
   const payload = payloadOf('logs', logs(Array(30).fill({}), { large: 'x'.repeat(100_000) }));
   const reserve = vi.fn();

@@ -106,6 +106,12 @@ export function inside(field: Field, part: Part): Part {
     part(out, inner.read(field.message as MessageType, out.source, of.start(field), of.end(field)), context);
 }
 
+/**
+ * Whether to write another element of the list that began at `from`. The first is written even where it cannot fit:
+ * otherwise the list would pass for an empty one, and the document might fit without it.
+ */
+export const goesOn = (out: JsonOutput, from: number): boolean => out.fits || out.at === from;
+
 /** Closes a list whose elements were written since `from`, each after a comma. An empty one is left out. */
 export function closeList(out: JsonOutput, from: number): void {
   if (out.at > from) out.enclose(from, OPEN_LIST, CLOSE_LIST);
@@ -117,7 +123,8 @@ export function objects(list: Field, table: Table): Part {
   const inner = new Fields();
   return (out, of, context) => {
     const from = out.at;
-    for (const at = new FieldReader(out.source, of.start(list), of.end(list)); out.fits && at.find(list.number); ) {
+    const at = new FieldReader(out.source, of.start(list), of.end(list));
+    while (goesOn(out, from) && at.find(list.number)) {
       out.byte(COMMA);
       element(out, inner.read(list.message as MessageType, out.source, at.start, at.end), context);
     }
@@ -228,7 +235,7 @@ export const whole =
   };
 
 /** Of an enum, or of another varint of 32 bits. */
-export const varintOf = (out: JsonOutput, of: Fields, field: Field): number =>
+const varintOf = (out: JsonOutput, of: Fields, field: Field): number =>
   of.has(field) ? readVarint(out.source, of.start(field)) | 0 : 0;
 
 export const unlessZero =
@@ -251,7 +258,7 @@ export const numbers =
   (list: Field, write = writeDouble): Part =>
   (out, of) => {
     const from = out.at;
-    for (const each = new Numbers(out.source, of, list); out.fits && each.next(); ) {
+    for (const each = new Numbers(out.source, of, list); goesOn(out, from) && each.next(); ) {
       out.byte(COMMA);
       if (list.kind === 'double') write(out, out.words.getFloat64(each.at, true));
       else out.whole(list, each.at);

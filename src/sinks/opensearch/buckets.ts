@@ -2,7 +2,7 @@
 import { CLOSE_OBJECT, type JsonOutput, Literal, readZigzag } from '../../otlp/json/output.ts';
 import type { Field, MessageType } from '../../otlp/schema.ts';
 import { buckets, type Named } from '../mapping/fields.ts';
-import { closeList, ifSet, inside, numbers, type Part, type Table, whole } from '../mapping/parts.ts';
+import { closeList, goesOn, ifSet, inside, numbers, type Part, type Table, whole } from '../mapping/parts.ts';
 import { Fields, Numbers } from '../mapping/readers.ts';
 import { writeDouble } from '../mapping/values.ts';
 
@@ -43,7 +43,7 @@ export const explicitBuckets = ({ bucket_counts: counts, explicit_bounds: bounds
     const from = out.at;
     const bound = new Numbers(out.source, of, bounds);
     let below: number | undefined;
-    for (const count = new Numbers(out.source, of, counts); out.fits && count.next(); ) {
+    for (const count = new Numbers(out.source, of, counts); goesOn(out, from) && count.next(); ) {
       const above = bound.next() ? out.words.getFloat64(bound.at, true) : undefined;
       writeBucket(out, below ?? -LARGEST_FLOAT, above ?? LARGEST_FLOAT, counts, count.at);
       below = above;
@@ -62,7 +62,8 @@ function side(field: Field, scale: Field, negative: boolean): Part {
     const step = 2 ** -signedOf(out, of, scale);
     own.read(field.message as MessageType, out.source, of.start(field), of.end(field));
     let index = signedOf(out, own, buckets.offset);
-    for (const count = new Numbers(out.source, own, buckets.bucket_counts); out.fits && count.next(); index++) {
+    const count = new Numbers(out.source, own, buckets.bucket_counts);
+    for (; goesOn(out, from) && count.next(); index++) {
       const near = 2 ** (index * step);
       const far = 2 ** ((index + 1) * step);
       writeBucket(out, negative ? -far : near, negative ? -near : far, buckets.bucket_counts, count.at);
