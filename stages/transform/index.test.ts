@@ -33,6 +33,16 @@ test('a later step sees what the earlier ones did, in its value and in its condi
   expect([bodies, plainAttributes(items[0].scope.attributes)]).toEqual([['2'], { seen: true }]);
 });
 
+test('is_error follows what an earlier step did to the record', () => {
+  const steps = [
+    { rename: 'attributes.level', to: 'severity_text' },
+    { set: 'attributes.failed', value: 'is_error' },
+    { set: 'severity_text', value: "'INFO'" },
+    { set: 'attributes.still', value: true, when: 'is_error' },
+  ];
+  expect(run(steps, logs([log('', { level: 'error' })])).attributes).toEqual([{ failed: true }]);
+});
+
 test('if_absent leaves what is there, and null writes nothing', () => {
   const steps = [
     { set: 'attributes.a', value: "'default'", if_absent: true },

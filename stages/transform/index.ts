@@ -19,7 +19,7 @@ const SEEN_THROUGH: Record<Part, readonly string[]> = {
   resource: ['resource'],
   scope: ['scope'],
   metric: ['metric'],
-  record: ['attributes', 'record', 'span', 'datapoint', 'metric'],
+  record: ['attributes', 'is_error', 'record', 'span', 'datapoint', 'metric'],
 };
 
 /** Expressions read bytes, so the payload is written out before one that could see what an earlier step changed. */
