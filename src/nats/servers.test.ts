@@ -19,6 +19,10 @@ it('reads a login from a URL, unless the spec has its own', () => {
   expect(serversOf({ url: ['nats://me:pass@a'], token: 't' })).toMatchObject([{ token: 't', user: undefined }]);
 });
 
+it('keeps a password that has a bare % beside characters that a URL escapes', () => {
+  expect(serversOf({ url: ['nats://me:5%x=é@a'] })).toMatchObject([{ password: '5%x=é' }]);
+});
+
 it('refuses two logins, and a password without a user', () => {
   expect(problems({ token: 't', user: 'u' })).toEqual(['set only one of token, user and creds']);
   expect(problems({ password: 'p' })).toEqual(['a password needs a user']);

@@ -1,6 +1,7 @@
 /** The spec fields that say where NATS is and how to log in, shared by the sink and the source. */
 import * as z from 'zod';
 import { invalid, urlOf } from '../component/fields.ts';
+import { percentDecode } from '../util/url-parts.ts';
 import { checkCreds, type Login, type Server } from './connection.ts';
 
 export interface ServerSpec extends Login {
@@ -47,15 +48,7 @@ export function serversOf({ url: urls, token, user, password, creds }: ServerSpe
   return urls.map((text) => {
     const url = new URL(text);
     if (token || user || creds || !url.username) return { url, token, user, password, creds };
-    const [name, secret] = [url.username, url.password].map(unescaped);
+    const [name, secret] = [url.username, url.password].map(percentDecode);
     return secret ? { url, user: name, password: secret } : { url, token: name };
   });
-}
-
-function unescaped(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
 }

@@ -1,4 +1,5 @@
 import { type AssetFile, filesIn, type Opened } from '../../src/component/assets.ts';
+import { percentDecode } from '../../src/util/url-parts.ts';
 
 /** Parsed JSON takes this many times its text. */
 const BYTES_PER_CHARACTER = 4;
@@ -18,11 +19,7 @@ function* endsOf(path: string): Generator<string> {
 function pathOf(url: string): string {
   const end = url.search(/[?#]/);
   const path = `/${(end < 0 ? url : url.slice(0, end)).replace(/^[\w+.-]+:\/\/[^/]*\//, '')}`.replaceAll('\\', '/');
-  try {
-    return decodeURIComponent(path);
-  } catch {
-    return path;
-  }
+  return percentDecode(path);
 }
 
 /** The scripts of one version of a service that have a map, by their paths in the folder that was uploaded. */
