@@ -50,6 +50,11 @@ describe('logs', () => {
     });
   });
 
+  test('an unsigned id that is written as a number keeps its digits', () => {
+    const { records, warnings } = read(LOGS, '{"dd.trace_id":13088165645273925489}');
+    expect([records[0].attributes, warnings]).toEqual([{ 'dd.trace_id': '13088165645273925489' }, []]);
+  });
+
   test('the query adds tags to every log, and gives a service to those without one', () => {
     const { records } = read(`${LOGS}?ddtags=a:1&service=q`, [{ ddtags: 'b:2' }, { service: 'own' }]);
     expect(records.map(({ resource }) => resource)).toEqual([

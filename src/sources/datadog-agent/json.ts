@@ -5,7 +5,7 @@ import { readString } from '../../otlp/wire.ts';
 import { Writer } from '../../otlp/writer.ts';
 import { type Output, Unreadable } from './output.ts';
 
-/** An integer that fits 64 bits is a bigint. */
+/** An integer is a bigint. One past 64 signed bits, as half of all `dd.trace_id`s are, is a string, to keep its digits. */
 export type Json = string | bigint | number | boolean | null | Json[] | JsonObject;
 export type JsonObject = Map<string, Json>;
 
@@ -90,8 +90,6 @@ export class JsonRecords extends JsonReader {
     if (word === 'true' || word === 'false') return word === 'true';
     if (!INTEGER.test(word)) return Number(word);
     const integer = word.length <= MAX_INTEGER_LENGTH ? BigInt(word) : undefined;
-    if (integer !== undefined && BigInt.asIntN(64, integer) === integer) return integer;
-    this.output.findings.repaired('big_integer');
-    return Number(word);
+    return integer !== undefined && BigInt.asIntN(64, integer) === integer ? integer : word;
   }
 }
