@@ -1,18 +1,18 @@
 /** The variable `is_error`. It reads a record's fields once, and decodes nothing. */
-import { LogRecord, numberOf, Span, SpanEvent, Status } from '../otlp/schema.ts';
+import { fieldNumber, LogRecord, Span, SpanEvent, Status } from '../otlp/schema.ts';
 import { namesFrom, SEVERITY_ERROR } from '../otlp/severity.ts';
 import { FieldReader, readVarint } from '../otlp/wire.ts';
 import { findField, findStringValue, MISSING, sameBytes, utf8 } from './direct/search.ts';
 import type { Frame } from './frame.ts';
 
-const EVENTS = numberOf(Span, 'events');
-const STATUS = numberOf(Span, 'status');
-const NAME = numberOf(SpanEvent, 'name');
-const CODE = numberOf(Status, 'code');
-const SEVERITY_NUMBER = numberOf(LogRecord, 'severity_number');
-const SEVERITY_TEXT = numberOf(LogRecord, 'severity_text');
-const ATTRIBUTES = numberOf(LogRecord, 'attributes');
-const EVENT_NAME = numberOf(LogRecord, 'event_name');
+const EVENTS = fieldNumber(Span, 'events');
+const STATUS = fieldNumber(Span, 'status');
+const NAME = fieldNumber(SpanEvent, 'name');
+const CODE = fieldNumber(Status, 'code');
+const SEVERITY_NUMBER = fieldNumber(LogRecord, 'severity_number');
+const SEVERITY_TEXT = fieldNumber(LogRecord, 'severity_text');
+const ATTRIBUTES = fieldNumber(LogRecord, 'attributes');
+const EVENT_NAME = fieldNumber(LogRecord, 'event_name');
 const KEY = 1;
 const STATUS_ERROR = 2;
 

@@ -279,8 +279,6 @@ export const RECORD_TYPES: ReadonlySet<MessageType> = new Set([
   SummaryDataPoint,
 ]);
 
-export const fieldNumber = (type: MessageType, name: string): number => (type.byName.get(name) as Field).number;
-
 /** Whether records are found below this field, or in it. */
 export function leadsToRecords({ message: type }: Field): boolean {
   if (type === undefined || type === AnyValue || type === KeyValue) return false;
@@ -292,4 +290,4 @@ export const isContainer = (field: Field): boolean =>
   leadsToRecords(field) && !RECORD_TYPES.has(field.message as MessageType);
 
 /** The number of a field that the type is known to have. */
-export const numberOf = (type: MessageType, name: string): number => type.byName.get(name)?.number as number;
+export const fieldNumber = (type: MessageType, name: string): number => (type.byName.get(name) as Field).number;

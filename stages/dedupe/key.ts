@@ -10,14 +10,22 @@ import type { AnyValue as Value } from '../../src/otlp/model.ts';
 import { encode } from '../../src/otlp/objects.ts';
 import { NO_RECORDS } from '../../src/otlp/payload.ts';
 import type { Container } from '../../src/otlp/record-index.ts';
-import { AnyValue, LogRecord, NumberDataPoint, numberOf, SIGNALS, type Signal, Span } from '../../src/otlp/schema.ts';
+import {
+  AnyValue,
+  fieldNumber,
+  LogRecord,
+  NumberDataPoint,
+  SIGNALS,
+  type Signal,
+  Span,
+} from '../../src/otlp/schema.ts';
 import { keepShapes } from '../../src/otlp/shapes.ts';
 import { FieldReader } from '../../src/otlp/wire.ts';
 import { Writer } from '../../src/otlp/writer.ts';
 import { KeyList, KIND } from './key-list.ts';
 
-const TRACE_ID = numberOf(Span, 'trace_id');
-const SPAN_ID = numberOf(Span, 'span_id');
+const TRACE_ID = fieldNumber(Span, 'trace_id');
+const SPAN_ID = fieldNumber(Span, 'span_id');
 
 const [KEY_FIELD, VALUE_FIELD] = [1, 2];
 const encoder = new TextEncoder();
@@ -34,16 +42,16 @@ interface Layout {
 
 const LAYOUTS: Record<Signal, Layout> = {
   logs: {
-    time: numberOf(LogRecord, 'time_unix_nano'),
-    arrival: numberOf(LogRecord, 'observed_time_unix_nano'),
-    attributes: numberOf(LogRecord, 'attributes'),
+    time: fieldNumber(LogRecord, 'time_unix_nano'),
+    arrival: fieldNumber(LogRecord, 'observed_time_unix_nano'),
+    attributes: fieldNumber(LogRecord, 'attributes'),
     key: encoder.encode('log.record.uid'),
   },
-  metrics: { time: numberOf(NumberDataPoint, 'time_unix_nano'), arrival: 0, attributes: 0, key: new Uint8Array(0) },
+  metrics: { time: fieldNumber(NumberDataPoint, 'time_unix_nano'), arrival: 0, attributes: 0, key: new Uint8Array(0) },
   traces: {
-    time: numberOf(Span, 'start_time_unix_nano'),
+    time: fieldNumber(Span, 'start_time_unix_nano'),
     arrival: 0,
-    attributes: numberOf(Span, 'attributes'),
+    attributes: fieldNumber(Span, 'attributes'),
     key: encoder.encode('weir.received_time_unix_nano'),
   },
 };

@@ -5,7 +5,7 @@ import { Draft } from '../../src/otlp/edit/draft.ts';
 import { Hash128 } from '../../src/otlp/hash.ts';
 import { NO_RECORDS, type Payload } from '../../src/otlp/payload.ts';
 import type { Container } from '../../src/otlp/record-index.ts';
-import { LogRecord, type MessageType, numberOf, Resource, Span } from '../../src/otlp/schema.ts';
+import { fieldNumber, LogRecord, type MessageType, Resource, Span } from '../../src/otlp/schema.ts';
 import { keepShapes } from '../../src/otlp/shapes.ts';
 import { FieldReader } from '../../src/otlp/wire.ts';
 import { Sha256 } from '../../src/util/sha256.ts';
@@ -30,7 +30,7 @@ export const has = (keys: Keys, at: number): boolean => (keys[at] | keys[at + 1]
 export const same = (keys: Keys, a: number, b: number): boolean => keys[a] === keys[b] && keys[a + 1] === keys[b + 1];
 
 const TRACE_ID_BYTES = 16;
-const [OF_SPAN, OF_LOG, OF_RESOURCE] = [Span, LogRecord, Resource].map((type) => numberOf(type, 'attributes'));
+const [OF_SPAN, OF_LOG, OF_RESOURCE] = [Span, LogRecord, Resource].map((type) => fieldNumber(type, 'attributes'));
 const VALUE = 2;
 const STRING_VALUE = 1;
 
@@ -47,7 +47,7 @@ class TraceIds {
     const { bytes } = index;
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.fields = new FieldReader(bytes);
-    this.number = numberOf(signal === 'traces' ? Span : LogRecord, 'trace_id');
+    this.number = fieldNumber(signal === 'traces' ? Span : LogRecord, 'trace_id');
   }
 
   /** Where the id starts, or -1 if it is missing or all zeros. */

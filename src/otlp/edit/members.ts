@@ -27,7 +27,7 @@ export function memberOf(value: Value | undefined, path: string): Value | undefi
   return map?.getAttribute(key as string);
 }
 
-const BODY = (schema.LogRecord.byName.get('body') as schema.Field).number;
+const BODY = schema.fieldNumber(schema.LogRecord, 'body');
 
 /**
  * The value with that member set or, without one, removed. Nothing where that changes nothing. Throws `Malformed` when

@@ -1,7 +1,7 @@
 /** Canonical OTLP/JSON from clean protobuf bytes. Unknown protobuf fields have no JSON name, and are left out. */
 import { MAX_PAYLOAD_BYTES, TooLarge } from '../limits.ts';
 import type { Payload } from '../payload.ts';
-import { AnyValue, type Field, KeyValue, type MessageType, numberOf, ROOT } from '../schema.ts';
+import { AnyValue, type Field, fieldNumber, KeyValue, type MessageType, ROOT } from '../schema.ts';
 import { FieldReader, LENGTH, readString, skipVarint, tagOf, VARINT, wireTypeOf } from '../wire.ts';
 import { CLOSE_LIST, CLOSE_OBJECT, COMMA, JsonOutput, Literal, NO_ROOM, OPEN_OBJECT, QUOTE } from './output.ts';
 
@@ -130,10 +130,10 @@ function number(out: JsonOutput, { field, quoted }: Member, at: number): void {
   if (quoted) out.byte(QUOTE);
 }
 
-const VALUE = numberOf(KeyValue, 'value');
-const KEY_TAG = tagOf(numberOf(KeyValue, 'key'), LENGTH);
+const VALUE = fieldNumber(KeyValue, 'value');
+const KEY_TAG = tagOf(fieldNumber(KeyValue, 'key'), LENGTH);
 const VALUE_TAG = tagOf(VALUE, LENGTH);
-const STRING_TAG = tagOf(numberOf(AnyValue, 'string_value'), LENGTH);
+const STRING_TAG = tagOf(fieldNumber(AnyValue, 'string_value'), LENGTH);
 
 const BEFORE_KEY = new Literal('{"key":"');
 const BEFORE_VALUE = new Literal('","value":');

@@ -1,6 +1,7 @@
 import type { Call } from '../../component/context.ts';
 import { wideNumber } from '../../otlp/json/output.ts';
 import type { Payload } from '../../otlp/payload.ts';
+import { fieldNumber } from '../../otlp/schema.ts';
 import { FieldReader, readFixed32 } from '../../otlp/wire.ts';
 
 const MINUTE = 60_000;
@@ -24,7 +25,7 @@ export function noteUntimely(signal: keyof typeof WINDOWS, payload: Payload, cal
   const now = Date.now();
   const reader = new FieldReader(payload.index.bytes);
   const untimely = payload.positions(({ type, bytes, start, end }) => {
-    if (!reader.open(bytes, start, end).find(type.byName.get('time_unix_nano')?.number as number)) return false;
+    if (!reader.open(bytes, start, end).find(fieldNumber(type, 'time_unix_nano'))) return false;
     const millis = wideNumber(readFixed32(bytes, reader.start + 4), readFixed32(bytes, reader.start)) / 1e6;
     return millis > 0 && (millis < now + from || millis > now + to);
   });

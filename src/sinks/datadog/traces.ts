@@ -17,7 +17,7 @@ import { SPAN_ATTRIBUTE, STATUS_ERROR } from '../../datadog/names.ts';
 import type { AnyValue, Resource, Span, SpanEvent, SpanLink } from '../../otlp/model.ts';
 import { items } from '../../otlp/objects.ts';
 import type { Payload } from '../../otlp/payload.ts';
-import { Span as SpanType } from '../../otlp/schema.ts';
+import { fieldNumber, Span as SpanType } from '../../otlp/schema.ts';
 import { FIXED64, FieldReader } from '../../otlp/wire.ts';
 import { hex } from '../plain-json.ts';
 import { agentTracer, isFromAgent } from './agent-spans.ts';
@@ -26,7 +26,7 @@ import type { MessageWriter } from './protobuf.ts';
 import type { DatadogSpan, SpanItem, Tracer } from './span.ts';
 import { textIn, textOf, textsByKey } from './tags.ts';
 
-const IDS = ['trace_id', 'span_id'].map((name) => SpanType.byName.get(name)?.number as number);
+const IDS = ['trace_id', 'span_id'].map((name) => fieldNumber(SpanType, name));
 
 /** The spans that have both their ids. The others are counted. */
 export function identifiedSpans(payload: Payload, call: Call): Payload {

@@ -12,14 +12,14 @@ import {
   OPEN_OBJECT,
   QUOTE,
 } from '../../otlp/json/output.ts';
-import { AnyValue, ArrayValue, type Field, KeyValueList, numberOf } from '../../otlp/schema.ts';
+import { AnyValue, ArrayValue, type Field, fieldNumber, KeyValueList } from '../../otlp/schema.ts';
 import { FieldReader, LENGTH, tagOf } from '../../otlp/wire.ts';
 import { Attributes } from './readers.ts';
 
 /** Writes the `AnyValue` in a range, or nothing for an empty one. */
 export type ValueWriter = (out: JsonOutput, start: number, end: number) => void;
 
-const STRING_TAG = tagOf(numberOf(AnyValue, 'string_value'), LENGTH);
+const STRING_TAG = tagOf(fieldNumber(AnyValue, 'string_value'), LENGTH);
 const [ELEMENTS] = ArrayValue.fields;
 const [ENTRIES] = KeyValueList.fields;
 const NULL = new Literal('null');

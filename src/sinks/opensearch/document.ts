@@ -1,6 +1,6 @@
 /** Documents in the Simple Schema for Observability (SS4O), which OpenSearch's observability tools read. */
 import type { JsonOutput } from '../../otlp/json/output.ts';
-import { AnyValue, type Field, LogRecord, type MessageType, numberOf, Span } from '../../otlp/schema.ts';
+import { AnyValue, type Field, fieldNumber, LogRecord, type MessageType, Span } from '../../otlp/schema.ts';
 import { FieldReader } from '../../otlp/wire.ts';
 import type { Mapping } from '../documents.ts';
 import {
@@ -71,7 +71,7 @@ const opening = (...times: Field[]): Part =>
   sequence(constant('{"@timestamp":'), either(...times.map((field) => time(field)), now));
 
 const SERVICE = new Keys(['service.name']);
-const STRING_VALUE = numberOf(AnyValue, 'string_value');
+const STRING_VALUE = fieldNumber(AnyValue, 'string_value');
 
 const serviceName: Part = (out, of) => {
   for (const at = attributesIn(out.source, of, resource.attributes); at.next(); ) {
