@@ -47,6 +47,7 @@ test('every file is in a layer, and imports point down', () => {
 
 test.for([
   ['a component', [...COMPONENTS, ...SHARED], ['src/pipeline/', 'src/topology/']],
+  ['a source or a sink', ['src/sources/', 'src/sinks/'], ['stages/']],
   ['the admin API', ['src/admin/', 'src/console/'], ['src/adapters/']],
   ['the runtime', ['src/runtime/'], COMPONENTS],
 ])('%s keeps to its interface', ([, importers, hidden]) => {

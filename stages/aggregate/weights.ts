@@ -3,10 +3,10 @@ import type { Cursor } from '../../src/otlp/cursor.ts';
 import { sameBytes } from '../../src/otlp/edit/keys.ts';
 import type { KeyValue as Attribute } from '../../src/otlp/model.ts';
 import { decode } from '../../src/otlp/objects.ts';
+import { markOfTraceState, THRESHOLD } from '../../src/otlp/sampling/carriers.ts';
+import { adjustedCount, parseMark } from '../../src/otlp/sampling/threshold.ts';
 import { fieldNumber, KeyValue, LogRecord, Span } from '../../src/otlp/schema.ts';
 import { FieldReader, readString } from '../../src/otlp/wire.ts';
-import { markOfTraceState, THRESHOLD } from '../sample/carriers.ts';
-import { adjustedCount, parseMark } from '../sample/threshold.ts';
 import { NO_BYTES } from './series.ts';
 
 /** A client can write any threshold, so one record counts for no more than this. */

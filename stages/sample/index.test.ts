@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { condition } from '../../src/component/condition.ts';
+import { thresholdOf, thresholdText } from '../../src/otlp/sampling/threshold.ts';
 import { problemsOf, runStage } from '../../test/support/record-stage.ts';
 import { gauge, log, logs, metrics, span, traces } from '../../test/support/telemetry.ts';
 import sample from './index.ts';
-import { thresholdOf, thresholdText } from './threshold.ts';
 
 const id = (randomness) => new Uint8Array(Buffer.from(randomness.padEnd(14, '0').padStart(32, '1'), 'hex'));
 const traced = (randomness, trace_state = '') => span(randomness, {}, { trace_id: id(randomness), trace_state });

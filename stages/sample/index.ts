@@ -4,9 +4,16 @@ import { expression } from '../../src/component/expressions.ts';
 import { recordStage } from '../../src/component/stage.ts';
 import type { Draft } from '../../src/otlp/edit/draft.ts';
 import { type Edit, editRecords } from '../../src/otlp/edit/records.ts';
-import { CARRIERS } from './carriers.ts';
-import { keyText, SESSION } from './key.ts';
-import { lastSevenBytes, markForKey, parseMark, raised, randomnessOfKey, thresholdOf } from './threshold.ts';
+import { CARRIERS } from '../../src/otlp/sampling/carriers.ts';
+import { keyText, SESSION } from '../../src/otlp/sampling/key.ts';
+import {
+  lastSevenBytes,
+  markForKey,
+  parseMark,
+  raised,
+  randomnessOfKey,
+  thresholdOf,
+} from '../../src/otlp/sampling/threshold.ts';
 
 const NO_MARK = parseMark();
 

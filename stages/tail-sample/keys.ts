@@ -5,11 +5,11 @@ import { Draft } from '../../src/otlp/edit/draft.ts';
 import { Hash128 } from '../../src/otlp/hash.ts';
 import { NO_RECORDS, type Payload } from '../../src/otlp/payload.ts';
 import type { Container } from '../../src/otlp/record-index.ts';
+import { keyText, SESSION } from '../../src/otlp/sampling/key.ts';
 import { fieldNumber, LogRecord, type MessageType, Resource, Span } from '../../src/otlp/schema.ts';
 import { keepShapes } from '../../src/otlp/shapes.ts';
 import { FieldReader } from '../../src/otlp/wire.ts';
 import { Sha256 } from '../../src/util/sha256.ts';
-import { keyText, SESSION } from '../sample/key.ts';
 
 export type By = 'trace' | 'session';
 

@@ -4,7 +4,7 @@ import type { StoringContext } from '../../src/component/stage.ts';
 import { editRecords } from '../../src/otlp/edit/records.ts';
 import { TooLarge } from '../../src/otlp/limits.ts';
 import { Payload } from '../../src/otlp/payload.ts';
-import { CARRIERS, type Carrier } from '../sample/carriers.ts';
+import { CARRIERS, type Carrier } from '../../src/otlp/sampling/carriers.ts';
 import type { Intake } from './pages.ts';
 import type { Verdict } from './verdict.ts';
 

@@ -3,7 +3,7 @@ import { ExpressionError } from '../../src/cel/index.ts';
 import type { RequestInfo } from '../../src/cel/request.ts';
 import type { Condition } from '../../src/component/condition.ts';
 import type { Payload } from '../../src/otlp/payload.ts';
-import { thresholdOf } from '../sample/threshold.ts';
+import { thresholdOf } from '../../src/otlp/sampling/threshold.ts';
 
 /** A rule without its condition, or the stage's own rate, which has no name. */
 export class Rule {

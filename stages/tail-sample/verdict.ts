@@ -1,7 +1,7 @@
 import type { Draft } from '../../src/otlp/edit/draft.ts';
+import type { Carrier } from '../../src/otlp/sampling/carriers.ts';
+import { markForKey, raised } from '../../src/otlp/sampling/threshold.ts';
 import { keepShapes } from '../../src/otlp/shapes.ts';
-import type { Carrier } from '../sample/carriers.ts';
-import { markForKey, raised } from '../sample/threshold.ts';
 import type { Facts } from './facts.ts';
 import { GROUP, has, KEY_WORDS, type Keys, OWN, RANDOM, same } from './keys.ts';
 import { Rule, randomnessOf } from './rules.ts';

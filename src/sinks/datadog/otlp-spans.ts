@@ -1,6 +1,5 @@
 /** Spans from OpenTelemetry, with the tags that Datadog's own OTLP mapping gives them. */
-import { markOfTraceState } from '../../../stages/sample/carriers.ts';
-import { adjustedCount } from '../../../stages/sample/threshold.ts';
+
 import {
   ENVIRONMENT,
   HOST,
@@ -12,6 +11,8 @@ import {
   VERSION,
 } from '../../datadog/names.ts';
 import type { Resource, Scope, Span } from '../../otlp/model.ts';
+import { markOfTraceState } from '../../otlp/sampling/carriers.ts';
+import { adjustedCount } from '../../otlp/sampling/threshold.ts';
 import { hex } from '../plain-json.ts';
 import { hostOf } from './host.ts';
 import { normalTag } from './normal.ts';

@@ -1,6 +1,6 @@
 /** Where each signal carries its sampling mark. Data points carry none, because it would make them another series. */
-import { type Draft, textOf } from '../../src/otlp/edit/draft.ts';
-import type { Signal } from '../../src/otlp/schema.ts';
+import { type Draft, textOf } from '../edit/draft.ts';
+import type { Signal } from '../schema.ts';
 import { type Mark, parseMark, randomnessText, thresholdText } from './threshold.ts';
 
 export interface Carrier {

@@ -1,6 +1,6 @@
 import { Buffer } from 'node:buffer';
-import { scalarOf, type Value } from '../../src/otlp/edit/draft.ts';
-import { toPlain } from '../../src/otlp/edit/plain.ts';
+import { scalarOf, type Value } from '../edit/draft.ts';
+import { toPlain } from '../edit/plain.ts';
 
 export const SESSION = 'session.id';
 
