@@ -18,6 +18,12 @@ export interface Reply {
   readonly body: Uint8Array | string | null;
 }
 
+export const jsonReply = (status: number, body: object): Reply => ({
+  status,
+  contentType: 'application/json',
+  body: JSON.stringify(body),
+});
+
 /** One request, from the dialect's side. */
 export interface Exchange {
   /** Called before the body is read. Throws a `Refusal` for a content type that cannot be decoded. */

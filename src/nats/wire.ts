@@ -1,6 +1,7 @@
 /** A stream of bytes to one NATS server, over WebSocket or TCP. It knows no more of the protocol than TLS needs. */
 import type { Dialer, Socket } from '../component/network.ts';
 import { messageOf } from '../component/outcome.ts';
+import { concat } from '../otlp/writer.ts';
 
 export interface Wire {
   send(bytes: ArrayBuffer): void;
@@ -93,11 +94,11 @@ class TcpWire implements Wire {
 
 async function readGreeting(socket: Socket): Promise<Uint8Array> {
   const reader = socket.readable.getReader();
-  let greeting = new Uint8Array(0);
+  let greeting: Uint8Array = new Uint8Array(0);
   while (!greeting.includes(0x0a) && greeting.length < MAX_GREETING_BYTES) {
     const { value } = await reader.read();
     if (!value) throw new Error(CLOSED_BY_SERVER);
-    greeting = Uint8Array.from([...greeting, ...value]);
+    greeting = concat([greeting, value]);
   }
   reader.releaseLock();
   return greeting;

@@ -1,3 +1,4 @@
+import { plural } from '../util/text.ts';
 import type { Payload } from './payload.ts';
 
 /** What a decoder made of a request's body. */
@@ -53,7 +54,7 @@ export class Findings {
     const warnings = [...(this.others ?? [])];
     const { unreadable } = this;
     if (unreadable > 0) {
-      warnings.push(`${unreadable} unreadable record${unreadable > 1 ? 's' : ''} left out: ${this.firstUnreadable}`);
+      warnings.push(`${plural(unreadable, 'unreadable record')} left out: ${this.firstUnreadable}`);
     }
     for (const [repair, count] of this.repairs ?? []) {
       warnings.push(count > 1 ? `${REPAIRS[repair]} (${count} times)` : REPAIRS[repair]);

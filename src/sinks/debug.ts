@@ -5,7 +5,7 @@ import { items } from '../otlp/objects.ts';
 import type { Payload } from '../otlp/payload.ts';
 import { plural, shorten } from '../util/text.ts';
 import { decodable } from './decodable.ts';
-import { hex, levelOf, serviceOf, timestamp, valueJson } from './plain-json.ts';
+import { hex, levelOf, serviceOf, valueJson } from './plain-json.ts';
 
 const spec = z.strictObject({
   verbosity: z
@@ -43,7 +43,8 @@ const words = (...parts: (string | false | undefined)[]): string => parts.filter
 
 const pairs = (list: readonly KeyValue[]): string => list.map((a) => `${a.key}=${valueJson(a.value)}`).join(' ');
 
-const time = (unixNanos: bigint): string | false => unixNanos > 0n && `${timestamp(unixNanos).slice(0, 23)}Z`;
+const time = (unixNanos: bigint): string | false =>
+  unixNanos > 0n && new Date(Number(unixNanos / 1_000_000n)).toISOString();
 
 const id = (name: string, bytes: Uint8Array): string | false => bytes.length > 0 && `${name}=${hex(bytes)}`;
 

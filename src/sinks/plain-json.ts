@@ -4,21 +4,6 @@ import type { AnyValue, KeyValue, LogRecord, Resource } from '../otlp/model.ts';
 
 export const hex = (id: Uint8Array): string => Buffer.from(id.buffer, id.byteOffset, id.length).toString('hex');
 
-/** Neighbouring records mostly share their second, and formatting a date is slow. */
-let lastSeconds = '';
-let lastDate = '';
-
-/** RFC 3339 in UTC, with all nine digits. */
-export function timestamp(unixNanos: bigint): string {
-  const digits = String(unixNanos).padStart(10, '0');
-  const seconds = digits.slice(0, -9);
-  if (seconds !== lastSeconds) {
-    lastSeconds = seconds;
-    lastDate = new Date(Number(seconds) * 1000).toISOString().slice(0, 19);
-  }
-  return `${lastDate}.${digits.slice(-9)}Z`;
-}
-
 const LEVELS = ['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR', 'FATAL'];
 
 export const levelOf = (record: LogRecord): string =>

@@ -1,4 +1,4 @@
-import { type Dialect, Refusal, type Reply, type Route } from '../../endpoint/dialect.ts';
+import { type Dialect, jsonReply, Refusal, type Route } from '../../endpoint/dialect.ts';
 import type { Decoded } from '../../otlp/decoded.ts';
 import { Malformed } from '../../otlp/limits.ts';
 import type { Signal } from '../../otlp/schema.ts';
@@ -44,18 +44,12 @@ export const dialect: Dialect<AgentRoute> = {
       decode: (body) => (data && body.length > 0 ? [decode(data, request, body)] : []),
       accept: (leftOut, warnings) =>
         data
-          ? reply(202, { status: 'ok', errors: warnings, left_out: leftOut || undefined })
-          : reply(200, { valid: true }),
-      refuse: (status, message) => reply(statusFor(status, route), { errors: [message] }),
+          ? jsonReply(202, { status: 'ok', errors: warnings, left_out: leftOut || undefined })
+          : jsonReply(200, { valid: true }),
+      refuse: (status, message) => jsonReply(statusFor(status, route), { errors: [message] }),
     };
   },
 };
-
-const reply = (status: number, body: object): Reply => ({
-  status,
-  contentType: 'application/json',
-  body: JSON.stringify(body),
-});
 
 /** The status on which the Agent does what an OTLP client would do on `status`. */
 function statusFor(status: number, route: AgentRoute | undefined): number {

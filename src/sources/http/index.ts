@@ -1,4 +1,4 @@
-import { type Dialect, Refusal, type Reply } from '../../endpoint/dialect.ts';
+import { type Dialect, jsonReply, Refusal } from '../../endpoint/dialect.ts';
 import { endpointSource } from '../../endpoint/index.ts';
 import { type Declared, decodeLogs } from './decode.ts';
 
@@ -12,13 +12,7 @@ function declaredBy(contentType: string | null): Declared | undefined {
   return UNTELLING.includes(type) ? 'unknown' : undefined;
 }
 
-const reply = (status: number, body: object): Reply => ({
-  status,
-  contentType: 'application/json',
-  body: JSON.stringify(body),
-});
-
-const ACCEPTED = reply(200, {});
+const ACCEPTED = jsonReply(200, {});
 
 const dialect: Dialect = {
   summary: 'Takes logs as a JSON object or array, NDJSON or lines of text.',
@@ -33,14 +27,14 @@ const dialect: Dialect = {
       decode: (body) => [decodeLogs(body, declared as Declared, Date.now())],
       accept(leftOut, warnings) {
         if (leftOut === 0 && warnings.length === 0) return ACCEPTED;
-        return reply(200, {
+        return jsonReply(200, {
           partialSuccess: {
             rejectedLogRecords: leftOut > 0 ? String(leftOut) : undefined,
             errorMessage: warnings.join('; '),
           },
         });
       },
-      refuse: (status, message) => reply(status, { message }),
+      refuse: (status, message) => jsonReply(status, { message }),
     };
   },
 };

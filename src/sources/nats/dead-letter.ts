@@ -6,6 +6,7 @@ import type { Message } from '../../nats/connection.ts';
 import { type Headers, headerBytes, ID_HEADER, SUBJECT_HEADER } from '../../nats/format.ts';
 import { ERROR_CODE, hasCode, store } from '../../nats/jetstream.ts';
 import type { Link } from '../../nats/link.ts';
+import { touch } from '../../util/touch.ts';
 
 const TIMEOUT_MS = 5000;
 
@@ -30,7 +31,7 @@ export class DeadLetters {
    */
   readsOwn = false;
   /** The digests of the copies that had no room for the marker, by which they are known when they come back. */
-  private readonly unmarked = new Set<string>();
+  private readonly unmarked = new Map<string, true>();
 
   constructor(
     private readonly subject: string | undefined,
@@ -50,7 +51,7 @@ export class DeadLetters {
       if (digest && unmarked.has(digest)) return;
       try {
         await store(connection, { subject, headers, data }, TIMEOUT_MS);
-        if (digest && unmarked.add(digest).size > REMEMBERED) unmarked.delete(unmarked.keys().next().value as string);
+        if (digest) touch(unmarked, digest, true, REMEMBERED);
         return;
       } catch (error) {
         problem = messageOf(error);

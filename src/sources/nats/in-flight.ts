@@ -2,6 +2,7 @@
 
 import type { Failure, Outcome } from '../../component/outcome.ts';
 import type { Connection, Message } from '../../nats/connection.ts';
+import { touch } from '../../util/touch.ts';
 import { positionOf } from './settle.ts';
 
 const FIRST_BACKOFF_MS = 250;
@@ -94,8 +95,7 @@ export class InFlight {
     this.claims.delete(id);
     this.storedAt.delete(id);
     if (answer === ANSWER.retry) return claim?.connection.request(claim.reply, answer, CONFIRM_MS).catch(() => {});
-    this.settled.set(id, answer);
-    if (this.settled.size > REMEMBERED) this.settled.delete(this.settled.keys().next().value as string);
+    touch(this.settled, id, answer, REMEMBERED);
     return claim?.connection.tell(claim.reply, answer);
   }
 }

@@ -1,6 +1,6 @@
 /** JSON text from plain objects. A function gives undefined for a member that is to be left out. */
 import type { AnyValue, KeyValue } from '../../../src/otlp/model.ts';
-import { hex, timestamp, valueJson } from '../../../src/sinks/plain-json.ts';
+import { hex, valueJson } from '../../../src/sinks/plain-json.ts';
 
 export { doubleJson, hex, levelOf, serviceOf, valueJson } from '../../../src/sinks/plain-json.ts';
 
@@ -9,6 +9,12 @@ export type Json = string | undefined;
 export const textJson = (text: string | undefined): Json => (text ? JSON.stringify(text) : undefined);
 
 export const idJson = (id: Uint8Array): Json => (id.length > 0 ? `"${hex(id)}"` : undefined);
+
+/** RFC 3339 in UTC, with all nine digits. */
+const timestamp = (unixNanos: bigint): string =>
+  new Date(Number(unixNanos / 1_000_000n))
+    .toISOString()
+    .replace('Z', `${String(unixNanos % 1_000_000n).padStart(6, '0')}Z`);
 
 export const timeJson = (unixNanos: bigint): Json => (unixNanos > 0n ? `"${timestamp(unixNanos)}"` : undefined);
 
