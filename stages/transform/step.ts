@@ -104,6 +104,19 @@ function set(place: Place, ifAbsent = false): Action {
 const isInside = (inner: Place, outer: Place): boolean =>
   /^body\b/.test(outer.name) && inner.name.startsWith(`${outer.name}.`);
 
+/** For two places of which one is inside the other. Clearing comes first, since afterwards it would undo the writing. */
+const renameInBody = (from: Place, to: Place): Action => ({
+  writes: ['record'],
+  apply({ record }) {
+    const value = from.read(record);
+    if (!value) return;
+    const body = record.get('body');
+    from.clear(record);
+    if (to.exists?.(record) === false) record.set('body', body);
+    else to.write(record, value);
+  },
+});
+
 function rename(from: Place, to: Place): Action {
   if (from.inEvents) {
     return inEvents((event) => {
@@ -113,18 +126,16 @@ function rename(from: Place, to: Place): Action {
       from.clear(event);
     });
   }
-  // Writing comes first because it can fail, except where clearing afterwards would undo it.
-  const overlaps = isInside(from, to) || isInside(to, from);
+  if (isInside(from, to) || isInside(to, from)) return renameInBody(from, to);
   const interpret = from.reads ? undefined : to.interpret;
   return {
     writes: [from.part, to.part],
     apply(edit) {
       const value = from.read(edit.read(from.part));
-      if (!value) return;
-      if (overlaps) edit.change(from.part, from.clear);
-      else if (to.exists?.(edit.read(to.part)) === false) return;
+      if (!value || to.exists?.(edit.read(to.part)) === false) return;
+      // Writing comes first because it can fail.
       edit.change(to.part, to.write, interpret?.(value) ?? value);
-      if (!overlaps) edit.change(from.part, from.clear);
+      edit.change(from.part, from.clear);
     },
   };
 }

@@ -16,6 +16,11 @@ describe('a member of the body', () => {
     [{ rename: 'body.a.b', to: 'body.c' }, { a: { b: 'x' } }, { a: {}, c: 'x' }],
     [{ rename: 'body.msg', to: 'body' }, { msg: { msg: 'x' } }, { msg: 'x' }],
     [{ rename: 'body', to: 'body.text' }, 'x', { text: 'x' }],
+    [
+      { rename: 'body.a.b', to: 'body.a.b.c' },
+      { a: 'x', 'a.b': 'y' },
+      { a: 'x', 'a.b': 'y' },
+    ],
   ])('%j turns %j into %j', (step, before, after) => {
     expect(run([step], logs([log(before)])).bodies).toEqual([after]);
   });
