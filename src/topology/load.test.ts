@@ -42,6 +42,12 @@ streams:
   ]);
 });
 
+test("a stream's field at the top of the file is told where it belongs", async () => {
+  expect(await errorsOf('sources: [{ name: in, type: otlp }]\nsinks: [{ name: out, type: debug }]\n')).toEqual([
+    'weir.yaml:2:1: error: sinks: belongs in a stream, as in streams: [{ name: main, source: NAME, sinks: … }]',
+  ]);
+});
+
 test.each([
   [
     'an unknown parent',

@@ -56,6 +56,9 @@ type Sending = Omit<Fields<typeof shape.DESTINATION>, 'name' | 'type'>;
 type Destination = Component<SinkType> & { name: string; path: Path; sending: Sending };
 
 const SECTIONS = ['sources', 'destinations', 'streams'];
+
+/** The manual's examples show these without the stream around them. */
+const IN_STREAM = ['stages', 'sinks', 'routes', 'filter', 'ordered'];
 const MAX_PENDING_BYTES = 4 * 1024 * 1024;
 
 /** Reads and checks a topology. It reports every problem that it can find, and never throws for one. */
@@ -106,17 +109,19 @@ class Drafting {
     private readonly components: Components,
   ) {}
 
+  private checkSections(root: Record<string, unknown>): void {
+    for (const key of Object.keys(root)) {
+      // `x-` fields are the user's own, as a place for YAML anchors.
+      if (SECTIONS.includes(key) || /^(x-|\$schema$)/.test(key)) continue;
+      const misplaced = `belongs in a stream, as in streams: [{ name: main, source: NAME, ${key}: … }]`;
+      this.reader.error([key], IN_STREAM.includes(key) ? misplaced : unknown('field', key, SECTIONS));
+    }
+  }
+
   async topology(root: unknown): Promise<Draft> {
     const { reader } = this;
     if (!isObject(root)) reader.error([], 'a topology is an object with sources and streams');
-    // `x-` fields are the user's own, as a place for YAML anchors.
-    else
-      reader.fields(
-        {},
-        Object.fromEntries(Object.entries(root).filter(([key]) => !/^(x-|\$schema$)/.test(key))),
-        [],
-        SECTIONS,
-      );
+    else this.checkSections(root);
 
     const sources = await Promise.all(
       reader.list(root, 'sources', [], true).map(([raw, path]) => this.source(raw, path)),
