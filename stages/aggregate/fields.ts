@@ -33,7 +33,7 @@ export const seriesFields = {
 };
 
 export const resourceKeys = attributeKeys
-  .default(['service.name'])
+  .prefault('service.name')
   .describe('The only attributes of the resource that are kept.');
 
 export type SeriesSpec = z.output<z.ZodObject<typeof seriesFields>>;
