@@ -24,7 +24,8 @@ const CRASHES = ['device.crash', 'app.crash'].map(utf8);
 const LEVELS = namesFrom(SEVERITY_ERROR).map(utf8);
 
 function isOneOf(bytes: Uint8Array, start: number, end: number, texts: readonly Uint8Array[]): boolean {
-  for (const text of texts) if (text.length === end - start && sameBytes(bytes, start, text)) return true;
+  for (let i = 0; i < texts.length; i++)
+    if (texts[i].length === end - start && sameBytes(bytes, start, texts[i])) return true;
   return false;
 }
 
@@ -71,7 +72,6 @@ export function isError(frame: Frame): boolean {
     while (fields.next()) if (inLog(frame, fields)) return true;
     return false;
   }
-  while (fields.next())
-    if ((fields.number === EVENTS || fields.number === STATUS) && inSpan(frame, fields)) return true;
+  while (fields.findAny((1 << EVENTS) | (1 << STATUS))) if (inSpan(frame, fields)) return true;
   return false;
 }
