@@ -10,6 +10,7 @@ export interface Exports {
   readonly outputEnd: { readonly value: number };
   scanRun(rule: number, start: number, end: number): number;
   transcodeRun(rule: number, start: number): number;
+  compressBlock(length: number): number;
 }
 
 /** As much as is used of it. TypeScript has its types only with those of the DOM. */

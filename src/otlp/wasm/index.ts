@@ -58,6 +58,13 @@ export class Runs {
     return stop - shift;
   }
 
+  /** Gives at most a window of bytes as one LZ4 block, which lasts until the next call of any method. */
+  compress(bytes: Uint8Array): Uint8Array {
+    this.memory.set(bytes, INPUT);
+    this.windowEnd = 0;
+    return this.memory.subarray(OUTPUT, this.exports.compressBlock(bytes.length));
+  }
+
   /** Moves the window on once half of it is behind. Gives what turns an offset in the body into an address. */
   private show(at: number): number {
     const { windowStart, windowEnd, end, memory } = this;

@@ -8,6 +8,8 @@ import { output } from './output';
 import { isClean, valueEnd, valueStart } from './scan';
 import { byteAt } from './text';
 
+export { compressBlock } from './lz4';
+
 /** Of the last run: how many records it had, and where their protobuf ends if it was JSON. */
 export let records = 0;
 export let outputEnd = 0;

@@ -45,7 +45,7 @@ export function end(rule: u32, mark: u32, width: u32): void {
 }
 
 /** It may overwrite up to a vector past the end. For a few dozen bytes it is faster than `memory.copy`. */
-function copy(to: u32, from: u32, length: u32): void {
+export function copy(to: u32, from: u32, length: u32): void {
   for (let i: u32 = 0; i < length; i += VECTOR) v128.store(to + i, v128.load(from + i));
 }
 
