@@ -78,7 +78,9 @@ export interface StoringStageType<Spec = unknown> extends Omit<ResidentStageType
    * For a stage that is placed by key: reduces each event where it is, so that only summaries hop. The stage then consumes
    * one payload at a time, with a summary's `bytes` and with its records as `count`. Nothing else of it may be read.
    */
-  reducer?(spec: Spec, when: Condition | undefined): Reducer;
+  reducer?(spec: Spec, when: Condition | undefined, context: Context): Reducer;
+  /** Its summaries hold their records, each of which it later passes on or drops. Otherwise they end there as `merged`. */
+  readonly holdsRecords?: boolean;
   create(spec: Spec, context: StoringContext): Resident;
 }
 

@@ -231,7 +231,13 @@ export class Pipeline {
       const inPartition = ordered && type.acknowledges === 'delivery';
       const placement = type.placement(spec, node.when);
       if (type.acknowledges === 'commit' && type.reducer && placement.by === 'key')
-        return reducingEntry(reporter, type.reducer(spec, node.when), placement, this.lazyFanout(node, stream));
+        return reducingEntry(
+          reporter,
+          type.reducer(spec, node.when, reporter.context),
+          type,
+          placement,
+          this.lazyFanout(node, stream),
+        );
       const placed = admitting(reporter, place(reporter, placement, here, inPartition));
       return type.acknowledges === 'commit' ? storingEntry(type, placed, this.lazyFanout(node, stream)) : placed;
     }

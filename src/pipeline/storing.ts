@@ -41,7 +41,7 @@ function showReduced(
   [taken, summaries]: readonly [Event, Event],
   delivery: Delivery,
   outcome: Outcome,
-): Outcome {
+): void {
   const merged: Ending = outcome.kind === 'delivered' ? ['stored', 'merged'] : ['failed', outcome.message];
   const endingOf = (record: Payload): Ending => {
     const call = new Aside(delivery, reporter);
@@ -50,7 +50,6 @@ function showReduced(
   const { watcher } = reporter;
   if (countRecords(summaries) === countRecords(taken)) watcher?.ended(taken, merged[0], merged[1], delivery.request);
   else watcher?.endedEach(taken, endingOf, delivery.request);
-  return outcome;
 }
 
 /** A call that leaves no trace in the counters or the memory budget. */
@@ -60,7 +59,13 @@ class Aside extends Tally {
 }
 
 /** Sends summaries in place of the records. Each counts as the records that it stands for, wherever its way ends. */
-export function reducingEntry(reporter: Reporter, reduce: Reducer, placement: ByKey, fanout: () => Fanout): Consumer {
+export function reducingEntry(
+  reporter: Reporter,
+  reduce: Reducer,
+  { holdsRecords }: StoringStageType,
+  placement: ByKey,
+  fanout: () => Fanout,
+): Consumer {
   const hopping = reporter.forSummaries();
   const to = partitionsOf(hopping, placement);
   return (event, given) => {
@@ -87,9 +92,13 @@ export function reducingEntry(reporter: Reporter, reduce: Reducer, placement: By
     let results = parts.length > 0 ? [admitting(hopping, hops)(parts, delivery)] : [];
     if (reporter.watcher) {
       const [taken, [merged = DELIVERED]] = [without(event, passing), results];
-      results = [
-        Promise.resolve(merged).then((outcome) => showReduced(reporter, reduce, [taken, parts], given, outcome)),
-      ];
+      const came = reporter.context.clock.now();
+      const show = (outcome: Outcome): Outcome => {
+        if (holdsRecords && outcome.kind === 'delivered') reporter.watcher?.stored(taken, '', given.request, came);
+        else showReduced(reporter, reduce, [taken, parts], given, outcome);
+        return outcome;
+      };
+      results = [Promise.resolve(merged).then(show)];
     }
     if (passing.length > 0) results.push(fanout().pass(passing, passing, delivery));
     const result = withOwn(tally.outcome(), all(results, ofParts));

@@ -1,24 +1,19 @@
 /** The traces and sessions of one partition: what is known of them, what is held of them, and when it leaves. */
-import type { RequestInfo } from '../../src/cel/request.ts';
+
 import { MIB } from '../../src/component/budget.ts';
-import type { Event } from '../../src/component/event.ts';
 import type { Store } from '../../src/component/store.ts';
-import type { Cursor } from '../../src/otlp/cursor.ts';
-import type { Payload } from '../../src/otlp/payload.ts';
-import type { Container } from '../../src/otlp/record-index.ts';
 import { Facts, type Link, type Match, secondOf } from './facts.ts';
 import { GroupIndex, UNIT_BYTES } from './group-index.ts';
-import { type By, GROUP, has, KEY_WORDS, KeyReader, type Keys, OWN, RANDOM, same } from './keys.ts';
+import { type By, GROUP, has, KEY_WORDS, type Keys, OWN, RANDOM, same } from './keys.ts';
 import { hasLeft, Log, type Segment } from './log.ts';
 import { News } from './news.ts';
 import type { Outgoing } from './outgoing.ts';
 import { type Intake, type Page, pagesIn, readPage } from './pages.ts';
-import type { Matcher, Rule } from './rules.ts';
+import type { Parcel } from './parcel.ts';
+import type { Rule } from './rules.ts';
 import { PAGE_ENTRIES } from './table.ts';
 import { Verdict } from './verdict.ts';
 
-/** A segment is read whole when one of its groups is kept, so a larger one would save rows and cost reading. */
-const SEGMENT_BYTES = MIB / 2;
 const MAX_SEGMENTS = 32_768;
 
 /** One step reads about this much, so that callers are not kept waiting behind it. */
@@ -34,17 +29,18 @@ export interface Policy {
   readonly wait: number;
   readonly remember: number;
   readonly base: Rule;
-  readonly match: Matcher;
+  /** By their numbers, less one. */
+  readonly rules: readonly Rule[];
   /** The most that may wait in one partition. With an equal share each, none is full because of another. */
   readonly heldBytes: number;
   /** The most that one group may have waiting here. */
   readonly groupBytes: number;
 }
 
-/** An event whose facts are known, and whose records are not yet stored. */
+/** Parcels whose facts are known, and whose records are not yet stored. */
 export interface Arrival {
-  readonly event: Event;
-  readonly keys: readonly Keys[];
+  readonly partition: number;
+  readonly parcels: readonly Parcel[];
   readonly came: number;
   /** What its records say of sessions, for the other partitions. */
   readonly messages: readonly string[];
@@ -56,7 +52,6 @@ export class Groups {
   readonly arrivals = new Set<Arrival>();
   private readonly facts = new Facts();
   private readonly index = new GroupIndex();
-  private readonly reader = new KeyReader();
   /** Segments that hold records whose group has been kept. */
   private readonly ripe = new Set<number>();
 
@@ -84,15 +79,13 @@ export class Groups {
         else this.know(fact, policy);
       }
       const segment = this.log.adopt(written, page);
-      if (segment) for (const payload of page.payloads) this.reindex(segment, payload, policy);
+      if (segment) for (const parcel of page.parcels) this.reindex(segment, parcel, policy);
       after();
     }
   }
 
-  /** Takes in what the event's records say of their groups. The caller deletes it from `arrivals`. */
-  arrive(event: Event, request: RequestInfo | undefined, now: number, policy: Policy): Arrival {
-    const keys = event.map((payload) => this.reader.read(payload, policy.by));
-    const matches = event.map((payload) => policy.match(payload, request));
+  /** Takes in what the records say of their groups. The caller deletes it from `arrivals`. */
+  arrive({ partition, parcels }: Pick<Arrival, 'partition' | 'parcels'>, now: number, policy: Policy): Arrival {
     const second = secondOf(now);
     const since = sinceOf(now, policy);
     const news = new News();
@@ -102,16 +95,17 @@ export class Groups {
       news.add(match);
     };
 
-    for (const [i, read] of keys.entries()) {
+    for (const parcel of parcels) {
+      const read = parcel.runs.keys;
       const linking = policy.by === 'session' ? this.link(read, now, policy) : [];
-      if (linking.length + matches[i].length === 0) continue;
       const resolved = policy.by === 'session' ? this.facts.resolve(read, since) : read;
       // Also when the link is no news: an earlier attempt may have failed before the other partitions were told.
       for (const at of linking)
         for (const [time, rule] of this.facts.matchesOf(read[at + GROUP], read[at + GROUP + 1]))
           ofSession(resolved, at + GROUP, time, rule);
-      for (const [position, rule] of matches[i]) {
-        const at = position * KEY_WORDS;
+      for (let run = 0; run < parcel.runs.count; run++) {
+        if (parcel.runs.rule(run) === 0) continue;
+        const [at, rule] = [run * KEY_WORDS, policy.rules[parcel.runs.rule(run) - 1]];
         if (has(read, at + GROUP))
           this.learn(['match', second, read[at + GROUP], read[at + GROUP + 1], rule.text], policy);
         if (has(resolved, at + GROUP) && same(resolved, at + GROUP, at + RANDOM))
@@ -119,7 +113,7 @@ export class Groups {
         if (has(resolved, at + OWN)) ofSession(resolved, at + OWN, second, rule);
       }
     }
-    const arrival = { event, keys, came: now, messages: news.messages() };
+    const arrival = { partition, parcels, came: now, messages: news.messages() };
     this.arrivals.add(arrival);
     return arrival;
   }
@@ -140,54 +134,24 @@ export class Groups {
     }
   }
 
-  /** Stores the records that have to wait, as far as they fit in `space` bytes, and decides the others. */
-  admit(arrivals: readonly Arrival[], space: number, now: number, policy: Policy, out: Outgoing): void {
+  /**
+   * Stores the records that have to wait, as far as they fit in `space` bytes, and decides the others. Gives how many of
+   * the arrivals it took before the node was full.
+   */
+  admit(arrivals: readonly Arrival[], space: number, now: number, policy: Policy, out: Outgoing): number {
     const { log } = this;
     const intake = { came: this.earliestArrival(now), stored: now, by: policy.by, lineage: out.lineage() };
     let left = space;
-    let held: Payload[] = [];
-    let heldBytes = 0;
-    const hold = (payload: Payload, positions: number[], bytes: number): void => {
-      if (positions.length > 0) held.push(payload.select(new Uint32Array(positions)));
-      heldBytes += bytes;
-      if (heldBytes < SEGMENT_BYTES) return;
-      log.writeSegment(held, intake);
-      [held, heldBytes] = [[], 0];
-    };
-    for (const { event, keys } of arrivals) {
-      for (const [i, payload] of event.entries()) {
-        const verdict = this.verdictOn(keys[i], intake, policy);
-        const kept: number[] = [];
-        let waiting: number[] = [];
-        const dropped: number[] = [];
-        let bytes = 0;
-        let scope: Container | undefined;
-        for (const cursor = payload.cursor(); cursor.next(); ) {
-          const { position } = cursor;
-          if (verdict.seek(position).final || bytes >= left || this.isTooLarge(verdict.keys, position, policy)) {
-            if (verdict.keyless) out.note('missing_key', 1);
-            else if (!verdict.final) out.note('decided_early', 1);
-            if (verdict.kept) kept.push(position);
-            else dropped.push(position);
-            continue;
-          }
-          this.enter(verdict.keys, cursor, log.next);
-          waiting.push(position);
-          bytes += cursor.end - cursor.tagStart + (cursor.scope === scope ? 0 : surroundingBytes(cursor));
-          scope = cursor.scope;
-          // Each piece of a large payload repeats the resource, which must not come to more than the records.
-          if (bytes < SEGMENT_BYTES || bytes < 2 * surroundingBytes(cursor)) continue;
-          hold(payload, waiting, bytes);
-          [waiting, left, bytes, scope] = [[], left - bytes, 0, undefined];
-        }
-        hold(payload, waiting, bytes);
-        left -= bytes;
-        out.keep(payload, kept, verdict, intake);
-        out.drop('sampled_out', dropped.length);
-        if (dropped.length > 0) out.show('sampled_out', payload.select(Uint32Array.from(dropped)), () => true);
+    let taken = 0;
+    for (; taken < arrivals.length && out.room() > 0; taken++) {
+      for (const parcel of arrivals[taken].parcels) {
+        const waiting = this.sift(parcel, left, intake, policy, out);
+        if (waiting) log.hold(waiting, intake);
+        left -= waiting?.length ?? 0;
       }
     }
-    if (held.length > 0) log.writeSegment(held, intake);
+    log.endSegment(intake);
+    return taken;
   }
 
   /** Decides what has waited long enough, and lets go of what has been kept. */
@@ -205,13 +169,8 @@ export class Groups {
   /** Deletes every record that waits. What is known of their groups stays. */
   purge(out: Outgoing): void {
     for (const segment of this.log.segments.values()) {
-      out.drop('purged', segment.records);
       const page = this.log.read(segment);
-      let first = 0;
-      for (const payload of page.payloads) {
-        out.show('purged', payload, (position) => !hasLeft(segment, first + position));
-        first += payload.count;
-      }
+      for (const [parcel, runs] of remaining(segment, page)) out.drop('purged', parcel, runs);
       this.log.retire(segment, page);
     }
     this.ripe.clear();
@@ -243,7 +202,7 @@ export class Groups {
     return facts.forgetEarly(PAGE_ENTRIES) || undefined;
   }
 
-  /** Links each trace to the first session seen in it. Gives where in the keys the records with both begin. */
+  /** Links each trace to the first session seen in it. Gives where in the keys the runs with both begin. */
   private link(keys: Keys, now: number, policy: Policy): number[] {
     const found: number[] = [];
     for (let at = 0; at < keys.length; at += KEY_WORDS) {
@@ -289,53 +248,69 @@ export class Groups {
     if (!waiting) index.remove(high, low);
   }
 
-  private reindex(segment: Segment, payload: Payload, policy: Policy): void {
-    const verdict = this.verdictOn(this.reader.read(payload, segment.by), segment, policy);
-    for (const cursor = payload.cursor(); cursor.next(); ) {
-      if (verdict.seek(cursor.position).final) this.ripe.add(segment.number);
-      else this.enter(verdict.keys, cursor, segment.number);
+  /** Decides the runs that need not wait, or that find no room in `space` bytes. Gives a parcel of the others. */
+  private sift(parcel: Parcel, space: number, intake: Intake, policy: Policy, out: Outgoing): Parcel | undefined {
+    const verdict = this.verdictOn(parcel.runs.keys, intake, policy);
+    const [waiting, kept, dropped]: number[][] = [[], [], []];
+    let bytes = 0;
+    for (let run = 0; run < parcel.runs.count; run++) {
+      const { final, keyless } = verdict.seek(run);
+      if (!final && bytes < space && !this.isTooLarge(verdict.keys, parcel, run, policy)) {
+        this.enter(verdict.keys, parcel, run, this.log.next);
+        waiting.push(run);
+        bytes += parcel.runs.bytes(run);
+        continue;
+      }
+      if (keyless || !final) out.note(keyless ? 'missing_key' : 'decided_early', parcel.runs.records(run));
+      (verdict.kept ? kept : dropped).push(run);
+    }
+    out.keep(parcel, kept, verdict, intake);
+    out.drop('sampled_out', parcel, dropped);
+    return waiting.length > 0 ? parcel.select(waiting) : undefined;
+  }
+
+  private reindex(segment: Segment, parcel: Parcel, policy: Policy): void {
+    const verdict = this.verdictOn(parcel.runs.keys, segment, policy);
+    for (let run = 0; run < parcel.runs.count; run++) {
+      if (verdict.seek(run).final) this.ripe.add(segment.number);
+      else this.enter(verdict.keys, parcel, run, segment.number);
     }
   }
 
-  private enter(keys: Keys, { position, start, end }: Cursor, segment: number): void {
-    const at = position * KEY_WORDS;
-    const units = Math.ceil((end - start) / UNIT_BYTES);
+  private enter(keys: Keys, parcel: Parcel, run: number, segment: number): void {
+    const at = run * KEY_WORDS;
+    const units = Math.ceil(parcel.runs.bytes(run) / UNIT_BYTES);
     this.index.add(keys[at + GROUP], keys[at + GROUP + 1], segment, units);
     if (has(keys, at + OWN)) this.index.add(keys[at + OWN], keys[at + OWN + 1], segment, units);
   }
 
-  private isTooLarge(keys: Keys, position: number, { groupBytes }: Policy): boolean {
-    const at = position * KEY_WORDS + GROUP;
-    return this.index.unitsOf(keys[at], keys[at + 1]) * UNIT_BYTES >= groupBytes;
+  /** With this run, its group would have more waiting than it may. */
+  private isTooLarge(keys: Keys, parcel: Parcel, run: number, { groupBytes }: Policy): boolean {
+    const at = run * KEY_WORDS + GROUP;
+    const held = this.index.unitsOf(keys[at], keys[at + 1]) * UNIT_BYTES;
+    return held > 0 && held + parcel.runs.bytes(run) > groupBytes;
   }
 
-  /** Decides all of a segment's records, or those whose verdict is final. Gives the bytes that it read. */
+  /** Decides all of a segment's records, or those whose verdict is final. Gives their size as protobuf. */
   private decide(segment: Segment, which: 'all' | 'final', policy: Policy, out: Outgoing): number {
     const { log } = this;
     const page = log.read(segment);
-    let first = 0;
-    for (const payload of page.payloads) {
-      const verdict = this.verdictOn(this.reader.read(payload, segment.by), segment, policy);
-      const kept: number[] = [];
-      for (let position = 0; position < payload.count; position++) {
-        if (hasLeft(segment, first + position)) continue;
-        verdict.seek(position);
-        if (which === 'all' ? verdict.kept : verdict.final) kept.push(position);
-        else if (which === 'all') out.drop('sampled_out', 1);
-      }
-      if (which === 'all')
-        out.show('sampled_out', payload, (at) => !hasLeft(segment, first + at) && !verdict.seek(at).kept);
-      out.keep(payload, kept, verdict, segment);
-      if (which === 'final')
+    for (const [parcel, runs, first] of remaining(segment, page)) {
+      const verdict = this.verdictOn(parcel.runs.keys, segment, policy);
+      const [kept, others]: number[][] = [[], []];
+      for (const run of runs) (verdict.seek(run).final || (which === 'all' && verdict.kept) ? kept : others).push(run);
+      out.keep(parcel, kept, verdict, segment);
+      if (which === 'all') out.drop('sampled_out', parcel, others);
+      else
         log.depart(
           segment,
-          kept.map((position) => first + position),
+          kept.map((run) => first + run),
+          parcel.runs.recordsIn(kept),
         );
-      first += payload.count;
     }
     this.ripe.delete(segment.number);
     if (which === 'all' || segment.records === 0) log.retire(segment, page);
-    return segment.bytes;
+    return segment.length;
   }
 
   private verdictOn(keys: Keys, { came, by }: Intake, policy: Policy): Verdict {
@@ -351,7 +326,13 @@ export class Groups {
 /** The second of the oldest facts that apply to a record that came at this time. */
 const sinceOf = (came: number, { remember }: Policy): number => secondOf(came - remember);
 
-const ownBytes = ({ start, childrenStart, childrenEnd, end }: Container): number =>
-  childrenStart - start + end - childrenEnd;
-
-const surroundingBytes = ({ resource, scope }: Cursor): number => ownBytes(resource) + ownBytes(scope);
+/** Each parcel with its runs that have not left, and the number that its first run has in the segment. */
+function* remaining(segment: Segment, { parcels }: Page): Generator<[parcel: Parcel, runs: number[], first: number]> {
+  let first = 0;
+  for (const parcel of parcels) {
+    const runs: number[] = [];
+    for (let run = 0; run < parcel.runs.count; run++) if (!hasLeft(segment, first + run)) runs.push(run);
+    yield [parcel, runs, first];
+    first += parcel.runs.count;
+  }
+}

@@ -14,6 +14,8 @@ import {
   traceId,
 } from '../../test/support/tail-sampling.ts';
 import { gauge, logs, metrics, traces } from '../../test/support/telemetry.ts';
+import { pagesIn, readPage } from './pages.ts';
+import { sumOf } from './parcel.ts';
 
 useFakeClock();
 
@@ -28,7 +30,12 @@ const start = (spec?, options?) => runTopology(stream(spec), options);
 const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 const storeOf = (weir, shard = 0) => weir.running.storage(`tail main/tail ${shard}`).store('tail_sample main/tail');
 const rows = (weir, shard = 0) => [...rowsOf(storeOf(weir, shard))];
-const heldBytes = (weir, shard = 0) => rows(weir, shard).reduce((sum, { bytes }) => sum + bytes, 0);
+/** As protobuf. */
+function heldBytes(weir, shard = 0) {
+  const store = storeOf(weir, shard);
+  const parcels = [...pagesIn(store)].flatMap((page) => readPage(store, page).parcels);
+  return sumOf(parcels, 'length');
+}
 const counts = (weir) => weir.counts('main/tail');
 const marks = (weir) => marksOf(weir.records());
 
@@ -251,6 +258,17 @@ describe('bounds', () => {
     expect(counts(weir)).toMatchObject({ out: 200, failed: 100 });
   });
 
+  test('of requests that come together, it takes no more once it is full', async () => {
+    const weir = await start({ max_bytes: '200KB', shards: 1 }, { answers: { out: () => retry('down') } });
+    const { deliver } = weir.pipeline.source(weir.pipeline.topology.sources[0]);
+    const outcomes = await Promise.all(
+      times(8, (n) => payloadOf('traces', traces(page(n, (trace) => ({ trace, error: true }))))).map((payload) =>
+        deliver([{ payload, unreadable: 0, warnings: [] }], { deadline: Date.now() + 1000 }),
+      ),
+    );
+    expect(outcomes.filter(({ kind }) => kind === 'delivered')).toHaveLength(4);
+  });
+
   test.for([
     ['trace', () => ({ trace: 'endless' })],
     ['session', (trace) => ({ trace, session: 'endless' })],
@@ -332,6 +350,26 @@ describe('storage', () => {
     );
   });
 
+  test('records wait compressed, and count against max_bytes as protobuf', async () => {
+    const weir = await start({ shards: 1 });
+    await send(weir, ...times(100, (trace) => spanIn('s', { trace, fill: 'x'.repeat(1000) })));
+    const address = { object: 'tail main/tail 0', resident: 'main/tail', typeName: 'tail_sample' };
+    const { holding } = await weir.running.platform.act(address, 'retry');
+    expect([holding.records, holding.bytes > 100_000, rows(weir)[0].bytes < 20_000]).toEqual([100, true, true]);
+  });
+
+  test('of a request that is cut into many parcels, each trace is decided whole, over a restart', async () => {
+    const weir = await start({ rate: 0.25 });
+    const spans = times(3000, (n) =>
+      spanIn(`${n % 300} ${n}`, { trace: n % 300, fill: 'x'.repeat(500), error: n >= 2990 }),
+    );
+    await send(weir, ...spans);
+    weir.restart();
+    await pass(DECIDED);
+    const kept = times(3000, (n) => n).filter((n) => n % 300 >= 290 || placeOfTrace(n % 300) < 0.25);
+    expect(weir.labels().sort()).toEqual(kept.map((n) => `${n % 300} ${n}`).sort());
+  });
+
   test('a record that has left is not sent again after a restart', async () => {
     const weir = await start({ shards: 1 });
     await send(weir, spanIn('root', { trace: 1 }), spanIn('other', { trace: 2 }));
@@ -357,11 +395,11 @@ describe('storage', () => {
 
   test('a row of another format, or one that cannot be read, is left as it is', async () => {
     const weir = await start({ shards: 1 });
-    for (const label of ['2 0', '1 0']) storeOf(weir).add(label, traceId(label));
+    for (const label of ['3 0', '2 0']) storeOf(weir).add(label, traceId(label));
     await send(weir, spanIn('failed', { trace: 1, error: true }));
     await pass(3_700_000);
     expect(weir.labels()).toEqual(['failed']);
-    expect(rows(weir).map(({ label }) => label)).toEqual(['2 0', '1 0']);
+    expect(rows(weir).map(({ label }) => label)).toEqual(['3 0', '2 0']);
   });
 
   test('a purge deletes what waits, and counts it', async () => {

@@ -2,17 +2,18 @@
  * Records wait in the partition of their trace. A session's traces are spread over all partitions, so each is told when a
  * session matches a rule, and before the record that matched is stored: once that is acknowledged, all of them know.
  */
+
 import { MIB } from '../../src/component/budget.ts';
 import type { Delivery } from '../../src/component/delivery.ts';
-import { type Event, sizeOf } from '../../src/component/event.ts';
 import { DELIVERED, type Outcome, retry, TIMED_OUT, WITHDRAWN } from '../../src/component/outcome.ts';
-import { type StoringContext, storingStage } from '../../src/component/stage.ts';
+import { storingStage } from '../../src/component/stage.ts';
 import { gathering } from './gather.ts';
 import type { Arrival, Policy } from './groups.ts';
-import { partitionHash } from './keys.ts';
 import { joined, matchesIn } from './news.ts';
+import { sumOf } from './parcel.ts';
 import { Partition } from './partition.ts';
-import { matcher, Rule } from './rules.ts';
+import { readSummary, reducer } from './reducer.ts';
+import { matcher, Rule, ranking } from './rules.ts';
 import { type Spec, spec } from './spec.ts';
 
 /** The index can count twice as much for one group. */
@@ -26,18 +27,12 @@ const TELL_TIMEOUT_MS = 5000;
 const FULL = retry('it holds max_bytes of data that is not yet delivered', { untried: true });
 const RESTARTED = retry('its storage failed; try again shortly', { untried: true });
 
-function policyOf({ by, wait, remember, rate, keep, shards, max_bytes }: Spec, context: StoringContext): Policy {
+function policyOf({ by, wait, remember, rate, keep, shards, max_bytes }: Spec): Policy {
   const base = new Rule(rate);
-  const match = matcher(keep, base, ({ name }, { message }, count) => {
-    context.note('rule_failed', count);
-    context.complain(`the rule "${name}" failed on a record, which counts as a match: ${message}`);
-  });
+  const rules = ranking(keep, base).map(({ rule }) => rule);
   const heldBytes = Math.min(max_bytes / shards, HELD_BYTES);
-  return { by, wait, remember, base, match, heldBytes, groupBytes: Math.min(GROUP_BYTES, heldBytes / 2) };
+  return { by, wait, remember, base, rules, heldBytes, groupBytes: Math.min(GROUP_BYTES, heldBytes / 2) };
 }
-
-const readsRequest = ({ when }: Spec['keep'][number]): boolean =>
-  Object.values(when.expressions).some((expression) => expression?.variables.has('request'));
 
 function lateness({ signal, deadline, irrevocable }: Delivery, now: number): Outcome {
   if (irrevocable) return DELIVERED;
@@ -52,19 +47,22 @@ export default storingStage({
   traits: () => ({ reorders: 'it holds some records back while others pass' }),
   rules: ({ max_bytes, max_age }) => ({ max_bytes, max_age }),
 
-  placement: ({ shards, keep }) => ({
+  placement: ({ shards }) => ({
     by: 'key',
     family: 'tail',
     partitions: shards,
-    hash: partitionHash,
-    // The request travels along only for a rule that reads it.
-    callerKey: keep.some(readsRequest) ? undefined : () => '',
     linger: { ms: 10, records: 8192, bytes: Number.POSITIVE_INFINITY },
   }),
 
+  holdsRecords: true,
+  reducer({ by, shards, rate, keep }, _when, { complain }) {
+    const base = new Rule(rate);
+    return reducer({ by, shards, base, match: matcher(keep, base, complain) });
+  },
+
   create(spec, context) {
     const { clock, store } = context;
-    const policy = policyOf(spec, context);
+    const policy = policyOf(spec);
     const partition = context.shared(() => new Partition(context));
 
     /** Stores the facts that have been learnt, and these arrivals. Gives the outcome of each. */
@@ -72,12 +70,11 @@ export default storingStage({
       const outcomes = partition.step(policy, context, (groups, out, now) => {
         const all = given.filter((arrival) => arrival !== undefined);
         const known = all.filter((arrival) => groups.arrivals.has(arrival));
-        const bytes = known.reduce((sum, { event }) => sum + sizeOf(event), 0);
+        const bytes = known.reduce((sum, { parcels }) => sum + sumOf(parcels, 'length'), 0);
         const space = bytes > 0 ? groups.makeRoom(bytes, policy, out) : 0;
-        const fits = bytes > 0 && (space > 0 || out.room() > 0);
-        if (fits) groups.admit(known, space, now, policy, out);
+        const taken = bytes > 0 ? groups.admit(known, space, now, policy, out) : 0;
         const answers = new Map(all.map((arrival): [Arrival, Outcome] => [arrival, RESTARTED]));
-        for (const arrival of known) answers.set(arrival, fits ? DELIVERED : FULL);
+        for (const [i, arrival] of known.entries()) answers.set(arrival, i < taken ? DELIVERED : FULL);
         return answers;
       });
       await store.commit();
@@ -85,7 +82,7 @@ export default storingStage({
     });
 
     const tellOthers = gathering(context, async (arrivals: Arrival[]) => {
-      const own = partitionOf(arrivals[0].event, spec.shards);
+      const own = arrivals[0].partition;
       const others = Array.from({ length: spec.shards }, (_, number) => number).filter((number) => number !== own);
       for (const message of joined(arrivals.flatMap(({ messages }) => messages))) {
         const deadline = clock.now() + TELL_TIMEOUT_MS;
@@ -99,7 +96,7 @@ export default storingStage({
     return {
       async consume(event, delivery) {
         const groups = partition.open(policy);
-        const arrival = groups.arrive(event, delivery.request, clock.now(), policy);
+        const arrival = groups.arrive(readSummary(event[0].bytes), clock.now(), policy);
         try {
           let outcome = spec.shards > 1 && arrival.messages.length > 0 ? await tellOthers(arrival) : DELIVERED;
           if (outcome.kind === 'delivered') outcome = lateness(delivery, clock.now());
@@ -127,7 +124,3 @@ export default storingStage({
     };
   },
 });
-
-/** The partition that an event has been brought to. */
-const partitionOf = ([payload]: Event, shards: number): number =>
-  partitionHash(payload)(payload.cursor().seek(0)) % shards;

@@ -4,13 +4,20 @@
  * Rows are billed, so a new fact rides on whichever page is written next. When a segment is done with, its facts move on
  * in the same way, and in the end rest on pages without records until they lapse.
  */
+
 import type { Held } from '../../src/component/backlog.ts';
 import { MIB } from '../../src/component/budget.ts';
-import { countRecords } from '../../src/component/event.ts';
 import type { Store } from '../../src/component/store.ts';
-import type { Payload } from '../../src/otlp/payload.ts';
 import { secondOf } from './facts.ts';
 import { type Departure, type Fact, type Intake, type Page, readPage, type Written, writePage } from './pages.ts';
+import { type Parcel, sumOf } from './parcel.ts';
+
+/**
+ * As it is stored, and as protobuf. A segment is read whole when one of its groups is kept, so a larger one would save
+ * rows and cost reading.
+ */
+const SEGMENT_BYTES = MIB / 2;
+const SEGMENT_LENGTH = 4 * MIB;
 
 const MAX_FACTS_IN_PAGE = 4096;
 
@@ -25,10 +32,12 @@ const BYTES_PER_PAGE = 256;
 export interface Segment extends Written, Intake {
   /** Names it in memory. */
   readonly number: number;
-  readonly count: number;
+  readonly runs: number;
+  /** Of the records that it was written with, as protobuf. */
+  readonly length: number;
   /** How many of its records it still holds. */
   records: number;
-  /** A bit for each record that has left. */
+  /** A bit for each run that has left. */
   left: Uint8Array | undefined;
 }
 
@@ -37,8 +46,8 @@ interface FactPage extends Written {
   readonly second: number;
 }
 
-export const hasLeft = ({ left }: Segment, position: number): boolean =>
-  left !== undefined && (left[position >> 3] & (1 << (position & 7))) !== 0;
+export const hasLeft = ({ left }: Segment, run: number): boolean =>
+  left !== undefined && (left[run >> 3] & (1 << (run & 7))) !== 0;
 
 export class Log {
   /** By number, oldest first. */
@@ -48,6 +57,7 @@ export class Log {
   private readonly byRow = new Map<number, Segment>();
   private readonly factPages = new Set<FactPage>();
   private lastFactPage: FactPage | undefined;
+  private open = { parcels: [] as Parcel[], bytes: 0, length: 0 };
   private unwritten: Fact[] = [];
   /** Not written before `settle`, by when the records that have left are in the backlog. */
   private departures: Departure[] = [];
@@ -80,20 +90,21 @@ export class Log {
   }
 
   /** Takes note of a page that is in the store. */
-  adopt(written: Written, { facts, payloads, intake }: Page): Segment | undefined {
+  adopt(written: Written, { facts, parcels, intake }: Page): Segment | undefined {
     if (!intake) {
       this.lastFactPage = { ...written, second: facts.reduce((newest, [, second]) => Math.max(newest, second), 0) };
       this.factPages.add(this.lastFactPage);
       this.factBytes += written.bytes;
       return undefined;
     }
-    const count = countRecords(payloads);
-    const segment = { ...written, ...intake, number: this.next, count, records: count, left: undefined };
+    const runs = parcels.reduce((sum, parcel) => sum + parcel.runs.count, 0);
+    const [records, length] = [sumOf(parcels, 'records'), sumOf(parcels, 'length')];
+    const segment = { ...written, ...intake, number: this.next, runs, length, records, left: undefined };
     this.next = (this.next + 1) | 0;
     this.segments.set(segment.number, segment);
     this.byRow.set(written.rows[0], segment);
-    this.records += count;
-    this.bytes += written.bytes;
+    this.records += records;
+    this.bytes += length;
     return segment;
   }
 
@@ -104,30 +115,28 @@ export class Log {
   /** It is stored with the next page. */
   append(fact: Fact): void {
     if (this.unwritten.push(fact) < MAX_FACTS_IN_PAGE) return;
-    this.write({ facts: this.unwritten, payloads: [] });
+    this.write({ facts: this.unwritten, parcels: [] });
     this.unwritten = [];
   }
 
-  depart(segment: Segment, positions: readonly number[]): void {
-    if (positions.length === 0) return;
-    const departure: Departure = ['left', secondOf(segment.stored), segment.rows[0], positions];
+  depart(segment: Segment, runs: readonly number[], records: number): void {
+    if (runs.length === 0) return;
+    const departure: Departure = ['left', secondOf(segment.stored), segment.rows[0], runs, records];
     this.departures.push(departure);
     this.departed(departure);
   }
 
-  departed([, , row, positions]: Departure): void {
+  /** A run leaves once, so a departure whose first run has left is a copy. */
+  departed([, , row, runs, records]: Departure): void {
     const segment = this.byRow.get(row);
-    if (!segment) return;
+    if (!segment || hasLeft(segment, runs[0])) return;
     if (!segment.left) {
-      segment.left = new Uint8Array(Math.ceil(segment.count / 8));
+      segment.left = new Uint8Array(Math.ceil(segment.runs / 8));
       this.bitmapBytes += segment.left.length + BYTES_PER_PAGE;
     }
-    for (const position of positions) {
-      if (hasLeft(segment, position)) continue;
-      segment.left[position >> 3] |= 1 << (position & 7);
-      segment.records--;
-      this.records--;
-    }
+    for (const run of runs) segment.left[run >> 3] |= 1 << (run & 7);
+    segment.records -= records;
+    this.records -= records;
   }
 
   /** `page` is what `read` gave for it. */
@@ -135,14 +144,26 @@ export class Log {
     this.segments.delete(segment.number);
     this.byRow.delete(segment.rows[0]);
     this.records -= segment.records;
-    this.bytes -= segment.bytes;
+    this.bytes -= segment.length;
     if (segment.left) this.bitmapBytes -= segment.left.length + BYTES_PER_PAGE;
     this.obsolete.push(segment);
     for (const fact of page.facts) this.append(fact);
   }
 
-  writeSegment(payloads: readonly Payload[], intake: Intake): void {
-    this.write({ facts: this.unwritten, payloads, intake });
+  /** Adds the parcel to segment `next`, which is written when it is full or ended. */
+  hold(parcel: Parcel, intake: Intake): void {
+    const { open } = this;
+    open.parcels.push(parcel);
+    open.bytes += parcel.bytes.length;
+    open.length += parcel.length;
+    if (open.bytes >= SEGMENT_BYTES || open.length >= SEGMENT_LENGTH) this.endSegment(intake);
+  }
+
+  endSegment(intake: Intake): void {
+    const { parcels } = this.open;
+    if (parcels.length === 0) return;
+    this.open = { parcels: [], bytes: 0, length: 0 };
+    this.write({ facts: this.unwritten, parcels, intake });
     this.unwritten = [];
   }
 
@@ -157,7 +178,7 @@ export class Log {
       facts = [...readPage(this.store, last).facts.filter(matters), ...facts];
       this.drop(last);
     }
-    if (facts.length > 0) this.write({ facts, payloads: [] });
+    if (facts.length > 0) this.write({ facts, parcels: [] });
     for (const page of this.factPages) {
       if (page.second >= second && this.factBytes <= MAX_FACT_BYTES) break;
       this.drop(page);

@@ -3,9 +3,10 @@ import { merge } from '../../src/component/event.ts';
 import type { StoringContext } from '../../src/component/stage.ts';
 import { editRecords } from '../../src/otlp/edit/records.ts';
 import { TooLarge } from '../../src/otlp/limits.ts';
-import { Payload } from '../../src/otlp/payload.ts';
+import { everyPosition, Payload } from '../../src/otlp/payload.ts';
 import { CARRIERS, type Carrier } from '../../src/otlp/sampling/carriers.ts';
 import type { Intake } from './pages.ts';
+import type { Parcel } from './parcel.ts';
 import type { Verdict } from './verdict.ts';
 
 /** What one step has decided. Kept records go to the backlog in few rows, and the rest is counted once that is stored. */
@@ -27,27 +28,24 @@ export class Outgoing {
     return this.context.backlog.lineage();
   }
 
-  drop(reason: keyof Outgoing['drops'], count: number): void {
-    this.drops[reason] += count;
-  }
-
-  /** Shows whoever follows records the ones that `drop` has counted. */
-  show(reason: keyof Outgoing['drops'], payload: Payload, dropped: (position: number) => boolean): void {
-    this.context.witness()?.dropped(reason, [payload.filter(({ position }) => dropped(position))]);
+  drop(reason: keyof Outgoing['drops'], parcel: Parcel, runs: readonly number[]): void {
+    if (runs.length === 0) return;
+    this.drops[reason] += parcel.runs.recordsIn(runs);
+    this.context.witness()?.dropped(reason, [parcel.open(runs)]);
   }
 
   note(name: keyof Outgoing['notes'], count: number): void {
     this.notes[name] += count;
   }
 
-  keep(payload: Payload, positions: readonly number[], verdict: Verdict, origin: Intake): void {
-    if (positions.length === 0) return;
+  keep(parcel: Parcel, runs: readonly number[], verdict: Verdict, origin: Intake): void {
+    if (runs.length === 0) return;
     if (origin.lineage !== this.origin?.lineage || this.waitingBytes >= MIB) this.store();
-    const kept = Uint32Array.from(positions);
-    const marked = this.marked(payload, kept, verdict);
-    this.context.witness()?.changed(payload.select(kept), marked);
+    const kept = parcel.open(runs);
+    const marked = this.marked(kept, parcel, runs, verdict);
+    this.context.witness()?.changed(kept, marked);
     const { signal, bytes, count } = marked;
-    // A selection would keep its whole segment in memory.
+    // A selection would keep its whole parcel in memory.
     this.payloads.push(Payload.trusted(signal, bytes, count));
     this.waitingBytes += bytes.length;
     this.origin ??= origin;
@@ -67,15 +65,18 @@ export class Outgoing {
     for (const [name, count] of Object.entries(this.notes)) if (count > 0) this.context.note(name, count);
   }
 
-  private marked(payload: Payload, positions: Uint32Array, verdict: Verdict): Payload {
-    const kept = payload.select(positions);
-    const carrier = CARRIERS[payload.signal] as Carrier;
+  /** `kept` is the records of these runs. */
+  private marked(kept: Payload, parcel: Parcel, runs: readonly number[], verdict: Verdict): Payload {
+    const carrier = CARRIERS[kept.signal] as Carrier;
+    let [next, end] = [0, 0];
     try {
-      return editRecords(
-        kept,
-        positions.map((_, i) => i),
-        (edit) => verdict.seek(positions[edit.cursor.position]).mark(edit.record, carrier),
-      );
+      return editRecords(kept, everyPosition(kept.count), ({ cursor, record }) => {
+        if (cursor.position === end) {
+          verdict.seek(runs[next]);
+          end += parcel.runs.records(runs[next++]);
+        }
+        verdict.mark(record, carrier);
+      });
     } catch (error) {
       if (!(error instanceof TooLarge)) throw error;
       this.note('unmarked', kept.count);

@@ -1,7 +1,8 @@
 /** The rates at which groups are kept, and which of them a record asks for. */
+
 import { ExpressionError } from '../../src/cel/index.ts';
-import type { RequestInfo } from '../../src/cel/request.ts';
 import type { Condition } from '../../src/component/condition.ts';
+import type { Call, Context } from '../../src/component/context.ts';
 import type { Payload } from '../../src/otlp/payload.ts';
 import { thresholdOf } from '../../src/otlp/sampling/threshold.ts';
 
@@ -49,26 +50,25 @@ export interface Written {
   readonly rate: number;
 }
 
-/** For the records that match any rule: their positions, with the highest one. */
-export type Matches = [position: number, rule: Rule][];
-
-export type Matcher = (payload: Payload, request: RequestInfo | undefined) => Matches;
-
-/** A rule that fails on a record counts as matched, since the record may well be what the rule is there to keep. */
-export function matcher(
-  keep: readonly Written[],
-  base: Rule,
-  failed: (rule: Rule, error: ExpressionError, count: number) => void,
-): Matcher {
-  const ranked = keep
+/** The rules that can raise a group's rate, highest first. They are numbered from 1 in this order. */
+export const ranking = (keep: readonly Written[], base: Rule): { when: Condition; rule: Rule }[] =>
+  keep
     .map(({ name, when, rate }, place) => ({ when, rule: new Rule(rate, place, name) }))
     .filter(({ rule }) => rule.outranks(base))
     .sort((a, b) => b.rule.rate - a.rule.rate);
 
-  return (payload, request) => {
-    const tests = ranked.flatMap(({ when, rule }) => {
-      const test = when.bind(payload, request);
-      return test ? { test, rule, failures: 0, error: undefined as ExpressionError | undefined } : [];
+/** For the records that match any rule: their positions, with the number of the highest one. */
+export type Matches = [position: number, rule: number][];
+
+export type Matcher = (payload: Payload, call: Call) => Matches;
+
+/** A rule that fails on a record counts as matched, since the record may well be what the rule is there to keep. */
+export function matcher(keep: readonly Written[], base: Rule, complain: Context['complain']): Matcher {
+  const ranked = ranking(keep, base);
+  return (payload, call) => {
+    const tests = ranked.flatMap(({ when, rule: { name } }, i) => {
+      const test = when.bind(payload, call.request);
+      return test ? { test, name, number: i + 1, failures: 0, error: undefined as ExpressionError | undefined } : [];
     });
     const matches: Matches = [];
     for (const cursor = payload.cursor(); tests.length > 0 && cursor.next(); ) {
@@ -80,11 +80,14 @@ export function matcher(
           each.error = error;
           each.failures++;
         }
-        matches.push([cursor.position, each.rule]);
+        matches.push([cursor.position, each.number]);
         break;
       }
     }
-    for (const { rule, error, failures } of tests) if (error) failed(rule, error, failures);
+    for (const { name, error, failures } of tests) {
+      call.note('rule_failed', failures);
+      if (error) complain(`the rule "${name}" failed on a record, which counts as a match: ${error.message}`);
+    }
     return matches;
   };
 }

@@ -8,7 +8,7 @@ import { Rule, randomnessOf } from './rules.ts';
 
 const RULE_ATTRIBUTE = 'weir.sampling.rule';
 
-/** What would become of a record if it were decided now. It moves over a payload's records as a cursor does. */
+/** What would become of a run's records if they were decided now. It moves over a parcel's runs as a cursor does. */
 export class Verdict {
   /** The record is in no group. */
   keyless = false;
@@ -34,9 +34,9 @@ export class Verdict {
     return this.keyless || this.rule.rate === 1;
   }
 
-  seek(position: number): this {
+  seek(run: number): this {
     const { keys, facts, since, base } = this;
-    const at = position * KEY_WORDS;
+    const at = run * KEY_WORDS;
     const before = this.at;
     this.at = at;
     if (before >= 0 && same(keys, at + GROUP, before + GROUP) && same(keys, at + OWN, before + OWN)) return this;
