@@ -5,6 +5,7 @@ import type { Position } from '../../component/order.ts';
 import { type Failure, failureOf, messageOf, type Outcome } from '../../component/outcome.ts';
 import { Payload } from '../../otlp/payload.ts';
 import { plural } from '../../util/text.ts';
+import { hasReceipt } from '../receipts.ts';
 import type { Fate } from '../watch/seen.ts';
 import type { Owner } from './owner.ts';
 import { jointTags, type Segment, type Segments } from './segments.ts';
@@ -71,7 +72,7 @@ export class Courier {
     const deadline = this.now() + ATTEMPT_MS;
     const reservation = owner.reporter.reservation({ deadline });
     const receipts: Receipts = new Map(given[0].tags.receipts?.map((node) => [node, []]));
-    const reached = (node: string): boolean => [...receipts.keys()].some((key) => key.includes(`${node} `));
+    const reached = (node: string): boolean => hasReceipt(receipts, node);
     let parcel = given;
     let outcome: Outcome;
     try {
