@@ -75,13 +75,13 @@ export class LocalServer {
     return undefined;
   }
 
+  /** Each further attempt waits its turn, so that a reload which mends the cause gets in between. */
   private async revive(): Promise<void> {
-    while (!this.stopping && !this.runtime) {
-      const failure = await this.launch(this.options);
-      if (failure === undefined) return;
-      this.warn(failure);
-      await wait(RESTART_PAUSE_MS);
-    }
+    if (this.stopping || this.runtime) return;
+    const failure = await this.launch(this.options);
+    if (failure === undefined) return;
+    this.warn(failure);
+    void wait(RESTART_PAUSE_MS).then(() => this.changes.run(() => this.revive()));
   }
 
   private async retire(): Promise<void> {
