@@ -33,18 +33,21 @@ const ASKED = z.strictObject({
 
 type Asked = z.output<typeof ASKED>;
 
-/** The runtime has these, and the types of ES2023 do not. */
-const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
+/** The types of ES2023 do not have this, nor does Node 20. */
+const { rawJSON } = JSON as { rawJSON?(text: string): unknown };
 
 /** A timestamp in nanoseconds has more digits than a double. */
-const keepDigits = (_key: string, value: unknown, { source = '' }: { source?: string } = {}): unknown =>
-  typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER ? rawJSON(source) : value;
+function keepDigits(key: string, value: unknown, { source = '' }: { source?: string } = {}): unknown {
+  if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
+  if (rawJSON) return rawJSON(source);
+  throw new Refusal(415, `this runtime would lose digits of the number in "${key}"; put it in quotes`);
+}
 
 function jsonOf(text: string): unknown {
   try {
     return JSON.parse(text.replace(/^\uFEFF/, ''), keepDigits);
   } catch (error) {
-    throw new Refusal(400, `the body is not JSON: ${messageOf(error)}`);
+    throw error instanceof Refusal ? error : new Refusal(400, `the body is not JSON: ${messageOf(error)}`);
   }
 }
 

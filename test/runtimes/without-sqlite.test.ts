@@ -18,6 +18,12 @@ test('zstd gets a 415 that says so', async () => {
   });
 });
 
+test('the playground says that it would lose digits of a long number', async () => {
+  const body = '{"payload":{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"timeUnixNano":1700000000123456789}]}]}]}}';
+  const answer = await weir.admin('/playground', { method: 'POST', body });
+  expect([answer.status, (await answer.json()).message]).toEqual([415, expect.stringContaining('"timeUnixNano"')]);
+});
+
 test('a push is refused, and the rest of the admin API answers', async () => {
   expect(await weirIn(weir.cwd, ['send'])).toMatchObject({ code: 0 });
   const pushed = await weir.admin('/topology', { method: 'PUT', body: topologyText({ sinks }) });
