@@ -9,13 +9,11 @@ import { keyText, SESSION } from '../../src/otlp/sampling/key.ts';
 import {
   lastSevenBytes,
   markForKey,
-  parseMark,
+  NO_MARK,
   raised,
   randomnessOfKey,
   thresholdOf,
 } from '../../src/otlp/sampling/threshold.ts';
-
-const NO_MARK = parseMark();
 
 /** Keys whose hash is remembered within one event. */
 const MAX_HASHES = 1024;

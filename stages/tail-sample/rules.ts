@@ -42,8 +42,6 @@ export class Rule {
   }
 }
 
-export const randomnessOf = (high: number, low: number): bigint => (BigInt(high & 0xffffff) << 32n) | BigInt(low >>> 0);
-
 export interface Written {
   readonly name: string;
   readonly when: Condition;

@@ -1,10 +1,10 @@
 import type { Draft } from '../../src/otlp/edit/draft.ts';
 import type { Carrier } from '../../src/otlp/sampling/carriers.ts';
-import { markForKey, raised } from '../../src/otlp/sampling/threshold.ts';
+import { markForKey, raised, randomnessOf } from '../../src/otlp/sampling/threshold.ts';
 import { keepShapes } from '../../src/otlp/shapes.ts';
 import type { Facts } from './facts.ts';
 import { GROUP, has, KEY_WORDS, type Keys, OWN, RANDOM, same } from './keys.ts';
-import { Rule, randomnessOf } from './rules.ts';
+import { Rule } from './rules.ts';
 
 const RULE_ATTRIBUTE = 'weir.sampling.rule';
 

@@ -1,7 +1,7 @@
 /** Where each signal carries its sampling mark. Data points carry none, because it would make them another series. */
 import { type Draft, textOf } from '../edit/draft.ts';
 import type { Signal } from '../schema.ts';
-import { type Mark, parseMark, randomnessText, thresholdText } from './threshold.ts';
+import { type Mark, NO_MARK, parseMark, randomnessText, thresholdText } from './threshold.ts';
 
 export interface Carrier {
   read(record: Draft): Mark;
@@ -34,6 +34,7 @@ function traceState(text: string): { own: string[]; others: string[] } {
 }
 
 export function markOfTraceState(text: string): Mark {
+  if (text === '') return NO_MARK;
   const { own } = traceState(text);
   const value = (prefix: string): string | undefined => own.find((pair) => pair.startsWith(prefix))?.slice(3);
   return parseMark(value('th:'), value('rv:'));
@@ -42,10 +43,12 @@ export function markOfTraceState(text: string): Mark {
 const traces: Carrier = {
   read: (span) => markOfTraceState(span.get('trace_state')),
   write(span, { threshold, randomness }) {
-    const { own, others } = traceState(span.get('trace_state'));
+    const earlier = span.get<string>('trace_state');
     const set: string[] = [];
     if (threshold !== undefined) set.push(`th:${thresholdText(threshold)}`);
     if (randomness !== undefined) set.push(`rv:${randomnessText(randomness)}`);
+    if (earlier === '') return span.set('trace_state', `ot=${set.join(';')}`);
+    const { own, others } = traceState(earlier);
     const kept = own.filter((pair) => !pair.startsWith('th:') && (randomness === undefined || !pair.startsWith('rv:')));
     span.set('trace_state', [`ot=${[...set, ...kept].join(';')}`, ...others].slice(0, MAX_ENTRIES).join(','));
   },

@@ -2,7 +2,7 @@
  * OpenTelemetry's consistent probability sampling. A record has a 56-bit randomness and is kept when that reaches a
  * 56-bit threshold, which it then carries, so that a backend knows how many records it stands for.
  */
-import { createHash } from 'node:crypto';
+import { Sha256 } from '../../util/sha256.ts';
 
 const SPACE = 1n << 56n;
 const DIGITS = 14;
@@ -16,6 +16,8 @@ export interface Mark {
   readonly randomness: bigint | undefined;
 }
 
+export const NO_MARK: Mark = { threshold: undefined, randomness: undefined };
+
 /** For a rate of 0, one that no randomness reaches. */
 export function thresholdOf(rate: number): bigint {
   if (rate === 0) return SPACE;
@@ -27,14 +29,24 @@ export function thresholdOf(rate: number): bigint {
 /** How many records one stands for that was kept at this threshold. */
 export const adjustedCount = (threshold: bigint): number => Number(SPACE) / Number(SPACE - threshold);
 
+/** The low 56 bits of two words. */
+export const randomnessOf = (high: number, low: number): bigint => (BigInt(high & 0xffffff) << 32n) | BigInt(low >>> 0);
+
 export function lastSevenBytes(bytes: Uint8Array): bigint {
   const at = bytes.length - 7;
   const high = (bytes[at] << 16) | (bytes[at + 1] << 8) | bytes[at + 2];
-  const low = ((bytes[at + 3] << 24) | (bytes[at + 4] << 16) | (bytes[at + 5] << 8) | bytes[at + 6]) >>> 0;
-  return (BigInt(high) << 32n) | BigInt(low);
+  return randomnessOf(high, (bytes[at + 3] << 24) | (bytes[at + 4] << 16) | (bytes[at + 5] << 8) | bytes[at + 6]);
 }
 
-export const randomnessOfKey = (key: string): bigint => lastSevenBytes(createHash('sha256').update(key).digest());
+const sha = new Sha256();
+const encoder = new TextEncoder();
+
+/** The last seven bytes of its SHA-256. */
+export function randomnessOfKey(key: string): bigint {
+  const bytes = encoder.encode(key);
+  const digest = sha.of(bytes, 0, bytes.length);
+  return randomnessOf(digest[6], digest[7]);
+}
 
 /** The threshold after a sampler that used the same randomness as those before it. It can only rise. */
 export function raised(threshold: bigint, earlier: Mark, randomness: bigint): bigint {
