@@ -1,18 +1,19 @@
 /** Where a request comes from. A header is believed only when whoever could have set it is trusted. */
-import ipaddr from 'ipaddr.js';
+import type { IPv4, IPv6 } from 'ipaddr.js';
 import type { Context } from '../component/context.ts';
 import type { ClientInfo } from '../component/network.ts';
+import { ipaddr } from '../util/libraries.ts';
 
-type Address = ipaddr.IPv4 | ipaddr.IPv6;
+type Address = IPv4 | IPv6;
 
 /** With or without a port. IPv4 inside IPv6, as a dual-stack socket reports it, is IPv4. */
 function parse(text: string): Address | undefined {
   const bare = text.trim().replace(/^\[(.*)\](:\d+)?$|^([\d.]+):\d+$/, '$1$3');
-  return ipaddr.IPv4.isValidFourPartDecimal(bare) || ipaddr.IPv6.isValid(bare) ? ipaddr.process(bare) : undefined;
+  return ipaddr().IPv4.isValidFourPartDecimal(bare) || ipaddr().IPv6.isValid(bare) ? ipaddr().process(bare) : undefined;
 }
 
 function rangeOf(text: string): [Address, number] | undefined {
-  if (ipaddr.isValidCIDR(text)) return ipaddr.parseCIDR(text);
+  if (ipaddr().isValidCIDR(text)) return ipaddr().parseCIDR(text);
   const address = parse(text);
   return address && [address, address.kind() === 'ipv4' ? 32 : 128];
 }

@@ -1,9 +1,9 @@
 /** From text to a tree that cel-js has parsed and type-checked, or to an error that says what to change. */
-import { TypeError as CelTypeError, ParseError } from '@marcbachmann/cel-js';
+import { celJs } from '../util/libraries.ts';
 import { calleeOf, type Node, OWN, operandsOf } from './ast.ts';
 import { declareFunction, declareVariable, environment } from './environment.ts';
 import { ExpressionError, Mistake } from './error.ts';
-import { FUNCTION_NAMES, STOCK_FUNCTIONS } from './library.ts';
+import { functionNames, STOCK_FUNCTIONS } from './library.ts';
 import { respellLiterals } from './literals.ts';
 import { didYouMean } from './near-miss.ts';
 import { Plan } from './plan.ts';
@@ -76,10 +76,10 @@ function prepare(node: Node, plan: Plan, negated: boolean): void {
 
 function prepareCall(node: Node & { op: 'call' | 'rcall' }, plan: Plan): void {
   const [name] = node.args;
-  const [first, second, third] = operandsOf(node);
-  if (!FUNCTION_NAMES.has(name)) {
+  const [first, second] = operandsOf(node);
+  if (!functionNames().has(name)) {
     const at = node.op === 'rcall' ? first.end + 1 : node.start;
-    throw new Mistake(`unknown function '${name}'`, at, didYouMean(name, FUNCTION_NAMES));
+    throw new Mistake(`unknown function '${name}'`, at, didYouMean(name, functionNames()));
   }
   if (!STOCK_FUNCTIONS.has(name)) node.args[0] = declareFunction(name);
   if (name === 'has' && node.meta.macro) {
@@ -91,15 +91,21 @@ function prepareCall(node: Node & { op: 'call' | 'rcall' }, plan: Plan): void {
   if (name === 'timestamp') tryLiteral(first, parseTimestamp);
   if (name === 'duration') tryLiteral(first, parseDuration);
   if (name === 'parse_time') tryLiteral(second, compileLayout);
-  if (name === 'matches' || name === 'replace_pattern' || name === 'extract') {
-    const regex = tryLiteral(second, compileRegex);
-    if (!regex) return;
-    plan.prepared.set(patternKey(second.args as string), regex);
-    if (name === 'extract' && regex.unknownGroupIn('$1'))
-      throw new Mistake('the pattern has no group', second.start, 'put parentheses around the part to extract');
-    const group = tryLiteral(third, (replacement) => regex.unknownGroupIn(replacement));
-    if (group) throw new Mistake(`the pattern has no group ${group}`, third.start, 'write $$ for a dollar sign');
-  }
+  preparePattern(node, plan);
+}
+
+/** Compiles the pattern of a call, where it is a literal. */
+export function preparePattern(node: Node, plan: Plan): void {
+  const name = calleeOf(node);
+  if (name !== 'matches' && name !== 'replace_pattern' && name !== 'extract') return;
+  const [, pattern, replacement] = operandsOf(node);
+  const regex = tryLiteral(pattern, compileRegex);
+  if (!regex) return;
+  plan.prepared.set(patternKey(pattern.args as string), regex);
+  if (name === 'extract' && regex.unknownGroupIn('$1'))
+    throw new Mistake('the pattern has no group', pattern.start, 'put parentheses around the part to extract');
+  const group = tryLiteral(replacement, (text) => regex.unknownGroupIn(text));
+  if (group) throw new Mistake(`the pattern has no group ${group}`, replacement.start, 'write $$ for a dollar sign');
 }
 
 function tryLiteral<T>(node: Node | undefined, read: (text: string) => T): T | undefined {
@@ -127,6 +133,7 @@ export const summaryOf = ({ summary }: { summary: string }): string =>
 function asMistake(error: unknown, text: string): Mistake {
   if (error instanceof Mistake) return error;
   if (error instanceof RangeError) return new Mistake('the expression nests too deep', 0);
+  const { ParseError, TypeError: CelTypeError } = celJs();
   if (!(error instanceof ParseError || error instanceof CelTypeError)) throw error;
   const at = error.range?.start ?? 0;
   if (error instanceof ParseError) {

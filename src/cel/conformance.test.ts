@@ -5,7 +5,7 @@ import { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { describe, expect, it } from 'vitest';
 import { ExpressionError } from './error.ts';
 import { Frame } from './frame.ts';
-import { FUNCTION_NAMES } from './library.ts';
+import { functionNames } from './library.ts';
 import { compile } from './program.ts';
 
 const cases = tests.suites.flatMap((file) =>
@@ -39,7 +39,7 @@ function beyondWeir(one) {
   if (one.typeEnv?.some((declaration) => declaration.function)) return 'it declares functions';
   if (/receiver_function_names/.test(one.id)) return 'it declares functions';
   const called = [...code.matchAll(/(\w+)\(/g)].map(([, name]) => name);
-  const lacking = one.file === 'macros2' || called.some((name) => !FUNCTION_NAMES.has(name));
+  const lacking = one.file === 'macros2' || called.some((name) => !functionNames().has(name));
   return OPTIONAL_LIBRARY.test(one.file) && lacking ? NOT_OFFERED : undefined;
 }
 

@@ -1,14 +1,14 @@
 /** Conversions between types. Text must be wholly a number: `''`, `' 1'` and `'0x1'` are not. */
-import { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { fail } from './error.ts';
 import type { Library } from './overloads.ts';
 import { DURATION, floorDivide, formatTime, nanosOf, SECOND, TIMESTAMP } from './time.ts';
+import { type UnsignedInt, uintOf } from './values.ts';
 
 export const checkedInt = (value: bigint): bigint =>
   BigInt.asIntN(64, value) === value ? value : fail('integer overflow');
 
 const checkedUint = (value: bigint): UnsignedInt =>
-  BigInt.asUintN(64, value) === value ? new UnsignedInt(value) : fail('integer overflow');
+  BigInt.asUintN(64, value) === value ? uintOf(value) : fail('integer overflow');
 
 function parseInteger(text: string, form: RegExp): bigint {
   const [, sign, digits] = form.exec(text) ?? fail('the string is not an integer');
@@ -60,7 +60,7 @@ export const CONVERSIONS: Library = {
   'uint(uint): uint': same,
   'uint(int): uint': checkedUint,
   'uint(double): uint': (value: number) =>
-    value >= 0 && value < 2 ** 64 ? new UnsignedInt(BigInt(Math.trunc(value))) : fail('integer overflow'),
+    value >= 0 && value < 2 ** 64 ? uintOf(BigInt(Math.trunc(value))) : fail('integer overflow'),
   'uint(string): uint': (text: string) => checkedUint(parseInteger(text, /^()0*(\d{1,20})$/)),
   'double(double): double': same,
   'double(int): double': (value: bigint) => Number(value),

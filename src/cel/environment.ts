@@ -1,29 +1,26 @@
 /** The one cel-js environment. Start-up time is short, so a type, variable or function joins it when first used. */
-import { Environment } from '@marcbachmann/cel-js';
 import { KeyValue, type MessageType } from '../otlp/schema.ts';
+import { celJs } from '../util/libraries.ts';
+import { once } from '../util/once.ts';
 import { OWN } from './ast.ts';
 import { nameIn, OWN_FUNCTIONS } from './library.ts';
 import { REQUEST_FIELDS, RequestView, type Variable } from './variables.ts';
 import { typeOfField, viewClass } from './views.ts';
 
-let shared: Environment | undefined;
 const fieldsByType = new Map<string, Readonly<Record<string, string>>>();
-const messages = new Map<string, MessageType>();
 const functions = new Set<string>();
 
-export function environment(): Environment {
-  shared ??= new Environment({
-    homogeneousAggregateLiterals: false,
-    enableOptionalTypes: true,
-    limits: { maxAstNodes: 5000, maxDepth: 100 },
-  });
-  return shared;
-}
+export const environment = once(
+  () =>
+    new (celJs().Environment)({
+      homogeneousAggregateLiterals: false,
+      enableOptionalTypes: true,
+      limits: { maxAstNodes: 5000, maxDepth: 100 },
+    }),
+);
 
 /** The fields of a declared message type, with their CEL types. */
 export const fieldsOf = (type: string): Readonly<Record<string, string>> | undefined => fieldsByType.get(type);
-
-export const messageNamed = (type: string): MessageType | undefined => messages.get(type);
 
 function declareType(name: string, ctor: new (...parts: never[]) => object, fields: Record<string, string>): void {
   fieldsByType.set(name, fields);
@@ -31,8 +28,7 @@ function declareType(name: string, ctor: new (...parts: never[]) => object, fiel
 }
 
 function declareMessage(type: MessageType): void {
-  if (messages.has(type.name)) return;
-  messages.set(type.name, type);
+  if (fieldsByType.has(type.name)) return;
   declareType(type.name, viewClass(type), Object.fromEntries(type.fields.map((one) => [one.name, typeOfField(one)])));
   for (const { message } of type.fields) if (message) declareMessage(message);
 }

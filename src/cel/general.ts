@@ -2,8 +2,8 @@
  * The general evaluator: cel-js walks the tree, and these hooks correct it where it departs from the specification,
  * charge the budget, and hand whole subtrees to faster closures where there are any.
  */
-import { EvaluationError } from '@marcbachmann/cel-js';
 import { weightOfText } from '../otlp/edit/weight.ts';
+import { celJs } from '../util/libraries.ts';
 import * as ast from './ast.ts';
 import { type Checked, summaryOf } from './check.ts';
 import { checkedInt } from './conversions.ts';
@@ -173,7 +173,7 @@ export function general({ root, plan, run }: Checked, shortcut: (node: ast.Node)
     } catch (error) {
       frame.spend(0);
       if (error instanceof ExpressionError) throw error;
-      if (!(error instanceof EvaluationError)) return fail('the expression cannot be evaluated');
+      if (!(error instanceof celJs().EvaluationError)) return fail('the expression cannot be evaluated');
       return fail(error.code === 'numeric_overflow' ? 'integer overflow' : summaryOf(error));
     }
   };

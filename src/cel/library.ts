@@ -1,5 +1,6 @@
 /** The functions that expressions can call. */
 
+import { once } from '../util/once.ts';
 import { ATTRIBUTE_FUNCTIONS } from './attributes.ts';
 import { CONVERSIONS } from './conversions.ts';
 import type { Library } from './overloads.ts';
@@ -25,7 +26,6 @@ export function nameIn(signature: string): string {
   return signature.slice(signature.lastIndexOf('.', open) + 1, open);
 }
 
-export const FUNCTION_NAMES: ReadonlySet<string> = new Set([
-  ...Object.keys(OWN_FUNCTIONS).map(nameIn),
-  ...STOCK_FUNCTIONS,
-]);
+export const functionNames = once(
+  (): ReadonlySet<string> => new Set([...Object.keys(OWN_FUNCTIONS).map(nameIn), ...STOCK_FUNCTIONS]),
+);

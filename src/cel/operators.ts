@@ -1,16 +1,16 @@
 /** Equality, order, membership and indexing as the CEL specification defines them, on values of any type. */
 import { Buffer } from 'node:buffer';
-import { Optional } from '@marcbachmann/cel-js';
-import { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
+import { celJs } from '../util/libraries.ts';
 import { fail } from './error.ts';
 import { running } from './frame.ts';
 import { isTime, nanosOf } from './time.ts';
+import { isOptional, isUint, type Optional } from './values.ts';
 import { Message } from './views.ts';
 
 /** The value of an int, a uint or a double. */
 export function numberIn(value: unknown): bigint | number | undefined {
   if (typeof value === 'bigint' || typeof value === 'number') return value;
-  return value instanceof UnsignedInt ? value.value : undefined;
+  return isUint(value) ? value.value : undefined;
 }
 
 function integerIn(value: unknown): bigint | undefined {
@@ -20,11 +20,11 @@ function integerIn(value: unknown): bigint | undefined {
 
 export function typeName(value: unknown): string {
   if (value === null) return 'null';
-  if (value instanceof UnsignedInt) return 'uint';
+  if (isUint(value)) return 'uint';
   if (value instanceof Uint8Array) return 'bytes';
   if (value instanceof Map) return 'map';
   if (value instanceof Message) return 'message';
-  if (value instanceof Optional) return 'optional';
+  if (isOptional(value)) return 'optional';
   if (isTime(value)) return value instanceof Date ? 'timestamp' : 'duration';
   if (Array.isArray(value)) return 'list';
   const names: Record<string, string> = { string: 'string', boolean: 'bool', bigint: 'int', number: 'double' };
@@ -77,7 +77,7 @@ export function equals(a: unknown, b: unknown): boolean {
       a.has(name) ? b.has(name) && equals(a.get(name), b.get(name)) : !b.has(name),
     );
   }
-  if (a instanceof Optional) return b instanceof Optional && equals(a.orValue(undefined), b.orValue(undefined));
+  if (isOptional(a)) return isOptional(b) && equals(a.orValue(undefined), b.orValue(undefined));
   return a === b || order(a, b) === 0;
 }
 
@@ -124,14 +124,14 @@ function memberOf(holder: unknown, key: unknown): unknown {
 
 /** `holder.?key` and `holder[?key]` */
 export function optionalMember(holder: unknown, key: unknown): Optional {
-  const inner = holder instanceof Optional ? holder.orValue(undefined) : holder;
-  return Optional.of(inner === undefined ? undefined : memberOf(inner, key));
+  const inner = isOptional(holder) ? holder.orValue(undefined) : holder;
+  return celJs().Optional.of(inner === undefined ? undefined : memberOf(inner, key));
 }
 
 /** `holder.key` and `holder[key]` */
 export function member(holder: unknown, key: unknown): unknown {
   if (holder instanceof Message && typeof key === 'string') return holder.get(key);
-  if (holder instanceof Optional) return optionalMember(holder, key);
+  if (isOptional(holder)) return optionalMember(holder, key);
   const found = memberOf(holder, key);
   return found !== undefined ? found : fail(Array.isArray(holder) ? 'list index out of bounds' : 'no such key');
 }

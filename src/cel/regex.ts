@@ -1,6 +1,7 @@
 /** Regular expressions with the syntax and meaning of RE2, in time linear in the text. */
-import { RE2JS, RE2JSException } from 're2js';
+import type { RE2JS } from 're2js';
 import { MAX_PAYLOAD_BYTES } from '../otlp/limits.ts';
+import { re2js } from '../util/libraries.ts';
 import { ExpressionError, fail } from './error.ts';
 import { RegexInput } from './regex-input.ts';
 import { nativeRegex } from './regex-native.ts';
@@ -164,6 +165,7 @@ class UntrustedRe2 extends Re2 {
 export const compileUntrustedRegex = (pattern: string): Regex => new UntrustedRe2(parse(pattern), undefined);
 
 function parse(pattern: string): RE2JS {
+  const { RE2JS, RE2JSException } = re2js();
   try {
     return RE2JS.compile(pattern);
   } catch (error) {

@@ -1,5 +1,4 @@
 /** What the callers of an expression want from it, checked at load where the type is known and otherwise on use. */
-import { Optional } from '@marcbachmann/cel-js';
 import { Encoded } from '../otlp/edit/lossless.ts';
 import { MAX_DEPTH, TOO_DEEP } from '../otlp/limits.ts';
 import type * as model from '../otlp/model.ts';
@@ -13,6 +12,7 @@ import { checkLength, type Frame } from './frame.ts';
 import { weightOfCollection } from './memory.ts';
 import { numberIn, typeName } from './operators.ts';
 import { DURATION, formatTime, isTime, nanosOf, TIMESTAMP } from './time.ts';
+import { isOptional } from './values.ts';
 import { View } from './views.ts';
 
 export interface Wanted<T> {
@@ -107,7 +107,7 @@ function toAnyValue(value: unknown, tally: Tally, depth: number): model.AnyValue
   if (integer !== undefined) return { int_value: checkedInt(integer as bigint) };
   if (value === null) return {};
   if (value instanceof Uint8Array) return { bytes_value: value };
-  if (value instanceof Optional) return toAnyValue(value.orValue(null), tally, depth);
+  if (isOptional(value)) return toAnyValue(value.orValue(null), tally, depth);
   if (value instanceof View && value.type === AnyValue) {
     frame.spendBytes(value.end - value.start);
     take(tally, isCollection(value) ? weightOfCollection(frame, value.start, value.end) : value.end - value.start);
@@ -132,7 +132,7 @@ export const VALUE: Wanted<model.AnyValue | undefined> = {
   noun: STORABLE,
   accepts: isStorable,
   convert(result, frame, type) {
-    const value = result instanceof Optional ? result.orValue(null) : result;
+    const value = isOptional(result) ? result.orValue(null) : result;
     if (value === null) return undefined;
     const noAttributes = type.name === 'list<KeyValue>' && (value as unknown[]).length === 0;
     return toAnyValue(noAttributes ? new Map() : value, { frame, count: 0, bytes: 0 }, 1);

@@ -2,11 +2,12 @@
  * Timestamps and durations, exact to the nanosecond. cel-js takes a `Date` for a timestamp, so Weir's are dates that
  * also carry their nanoseconds.
  */
-import { Duration } from '@marcbachmann/cel-js/evaluator';
+import { celJs } from '../util/libraries.ts';
 import { fail } from './error.ts';
 import { running } from './frame.ts';
 import type { Library } from './overloads.ts';
 import { compileLayout, readTime } from './time-layout.ts';
+import { type Duration, isDuration } from './values.ts';
 
 export const TIMESTAMP = 'google.protobuf.Timestamp';
 export const DURATION = 'google.protobuf.Duration';
@@ -20,7 +21,7 @@ const LAST_INSTANT = 253_402_300_800n * SECOND - 1n;
 
 export const floorDivide = (value: bigint, unit: bigint): bigint => value / unit - (value % unit < 0n ? 1n : 0n);
 
-export const isTime = (value: unknown): value is Time => value instanceof Date || value instanceof Duration;
+export const isTime = (value: unknown): value is Time => value instanceof Date || isDuration(value);
 
 export const nanosOf = (time: Time): bigint =>
   time instanceof Date ? (time as Date & { nanos: bigint }).nanos : time.seconds * SECOND + BigInt(time.nanos);
@@ -34,7 +35,7 @@ export const timestampOfMillis = (millis: number): Date => timestampOf(BigInt(Ma
 
 function durationOf(nanos: bigint): Duration {
   if (BigInt.asIntN(64, nanos) !== nanos) fail('duration out of range');
-  return new Duration(nanos / SECOND, Number(nanos % SECOND));
+  return new (celJs().Duration)(nanos / SECOND, Number(nanos % SECOND));
 }
 
 export function addTimes(left: Time, right: Time, sign: 1n | -1n): Time {

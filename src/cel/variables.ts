@@ -112,6 +112,16 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
   }),
 );
 
+/** Every message that a variable leads to, by its name as a type. */
+export const MESSAGES = new Map<string, schema.MessageType>();
+
+function addMessage({ message }: { readonly message?: schema.MessageType }): void {
+  if (!message || MESSAGES.has(message.name)) return;
+  MESSAGES.set(message.name, message);
+  message.fields.forEach(addMessage);
+}
+VARIABLES.forEach(addMessage);
+
 /** Per record, whatever its signal. */
 export const COMMON_VARIABLES = ['resource', 'scope', 'attributes', 'is_error', 'signal', 'request'];
 

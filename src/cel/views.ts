@@ -1,10 +1,10 @@
 /** OTLP messages as CEL values. A view is a range of the payload's bytes, and decodes a field when it is read. */
-import { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { defaultOf, readRepeated, readScalar } from '../otlp/objects.ts';
 import * as schema from '../otlp/schema.ts';
 import { FieldReader } from '../otlp/wire.ts';
 import { fail } from './error.ts';
 import { checkLength, type Frame } from './frame.ts';
+import { isUint, uintOf } from './values.ts';
 
 /** A value with a fixed set of fields. cel-js tells its type by its constructor. */
 export abstract class Message {
@@ -52,7 +52,7 @@ export function typeOfField({ message, kind, repeated }: schema.Field): string {
 /** From what `readScalar` gives to the CEL value. */
 export function scalarValue({ kind }: schema.Field, plain: unknown): unknown {
   const type = SCALAR_TYPES[kind as schema.ScalarKind];
-  return type === 'int' ? BigInt(plain as number) : type === 'uint' ? new UnsignedInt(plain as bigint) : plain;
+  return type === 'int' ? BigInt(plain as number) : type === 'uint' ? uintOf(plain as bigint) : plain;
 }
 
 const DEFAULTS = ['', false, 0n, 0];
@@ -90,7 +90,7 @@ export abstract class View extends Message {
     if (field.presence) return this.open(name).find(field.number);
     const value = this.get(name);
     if (Array.isArray(value) || value instanceof Uint8Array) return value.length > 0;
-    return value instanceof UnsignedInt ? value.value !== 0n : !DEFAULTS.some((zero) => Object.is(zero, value));
+    return isUint(value) ? value.value !== 0n : !DEFAULTS.some((zero) => Object.is(zero, value));
   }
 
   private field(name: string): schema.Field {

@@ -30,7 +30,8 @@ export async function build(root) {
     platform: 'node',
     target: 'node20',
     packages: 'external',
-    external: ['cloudflare:*'],
+    // Whoever runs or bundles the package chooses the file behind `#packages`.
+    external: ['cloudflare:*', '#packages'],
   });
   write(outputFiles);
 }

@@ -13,7 +13,7 @@ import { Client } from './client.ts';
 import { preflight } from './cors.ts';
 import { type Dialect, type Exchange, Refusal, type Reply, type Route } from './dialect.ts';
 import { type Guard, guard, type Key } from './guard.ts';
-import { encodingOf, inflater, isGzip } from './inflate.ts';
+import { encodingOf, inflate, isGzip } from './inflate.ts';
 import { readAhead } from './read-ahead.ts';
 import { Responses } from './responses.ts';
 import { bindingsOf, type EndpointSpec } from './spec.ts';
@@ -181,7 +181,7 @@ export class Endpoint<R extends Route> {
     const hold = (bytes: number): void => {
       if (!reading.account.adjust(lease, CALLER_BYTES + bytes)) throw overloaded();
     };
-    if (encoding && body.length > 0) body = (await inflater())(body, encoding, this.spec.max_body_bytes);
+    if (encoding && body.length > 0) body = inflate(body, encoding, this.spec.max_body_bytes);
     // The body, and what decoding may make of it.
     hold(2 * body.length);
     let decoded = exchange.decode(body);

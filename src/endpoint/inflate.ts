@@ -1,6 +1,7 @@
 import { messageOf } from '../component/outcome.ts';
 import { readFixed32 } from '../otlp/wire.ts';
 import { concat } from '../otlp/writer.ts';
+import { zlib } from '../util/libraries.ts';
 import { shorten } from '../util/text.ts';
 import { bodyTooLarge } from './body.ts';
 import { Refusal } from './dialect.ts';
@@ -49,19 +50,14 @@ export const isGzip = (body: Uint8Array): boolean => body[0] === 0x1f && body[1]
 
 const hasZlibHeader = (body: Uint8Array): boolean => (body[0] & 0x8f) === 8 && ((body[0] << 8) | body[1]) % 31 === 0;
 
-let zlib: Zlib | undefined;
-
-/** Stops as soon as the output passes `limit`. `node:zlib` takes time to load, so it waits for its first use. */
-export async function inflater(): Promise<(body: Uint8Array, encoding: Encoding, limit: number) => Uint8Array> {
-  zlib ??= (await import('node:zlib')) as unknown as Zlib;
-  return inflate;
-}
-
-/** zlib stops at the end of a stream and ignores what follows, which would lose those records behind a 200. */
-function inflate(body: Uint8Array, encoding: Encoding, limit: number): Uint8Array {
+/**
+ * Stops as soon as the output passes `limit`. zlib stops at the end of a stream and ignores what follows, which would
+ * lose those records behind a 200.
+ */
+export function inflate(body: Uint8Array, encoding: Encoding, limit: number): Uint8Array {
   const parts: Uint8Array[] = [];
   let length = 0;
-  if (encoding === 'zstd' && !zlib?.zstdDecompressSync)
+  if (encoding === 'zstd' && !('zstdDecompressSync' in zlib()))
     throw new Refusal(
       415,
       'the runtime of this Weir has no zstd, which needs Node 22.15; use gzip, deflate or identity',
@@ -93,16 +89,14 @@ function inflate(body: Uint8Array, encoding: Encoding, limit: number): Uint8Arra
  * a body that ends with the length of the output was read to its end. For any other this gives nothing.
  */
 function gunzipOneMember(body: Uint8Array, limit: number): Uint8Array | undefined {
-  const output = (zlib as unknown as typeof import('node:zlib')).gunzipSync(body, {
-    maxOutputLength: limit + SLACK_BYTES,
-  });
+  const output = zlib().gunzipSync(body, { maxOutputLength: limit + SLACK_BYTES });
   if (output.length === 0 || output.length > limit || output.length !== readFixed32(body, body.length - 4))
     return undefined;
   return new Uint8Array(output.buffer, output.byteOffset, output.length);
 }
 
 function inflateOne(body: Uint8Array, encoding: Encoding, options: Options): ReturnType<Inflate> {
-  const { gunzipSync, inflateSync, inflateRawSync, zstdDecompressSync } = zlib as Zlib;
+  const { gunzipSync, inflateSync, inflateRawSync, zstdDecompressSync } = zlib() as unknown as Zlib;
   if (encoding === 'zstd') {
     const output = zstdDecompressSync(body, { ...options, params: ZSTD_PARAMS });
     if (isCutShort(body)) throw new Error('unexpected end of file');

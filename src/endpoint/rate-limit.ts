@@ -1,7 +1,7 @@
-import ipaddr from 'ipaddr.js';
 import type { RequestInfo } from '../cel/request.ts';
 import type { Context } from '../component/context.ts';
 import { messageOf } from '../component/outcome.ts';
+import { ipaddr } from '../util/libraries.ts';
 import type { LimitSpec } from './spec.ts';
 
 export interface Limiter {
@@ -23,8 +23,10 @@ const PLATFORM_PERIOD_MS = 10_000;
 
 /** One subscriber has a whole IPv6 /64, and could otherwise take a new address for every request. */
 function network(ip: string): string {
-  const address = ip.includes(':') && ipaddr.isValid(ip) ? ipaddr.process(ip) : undefined;
-  return address instanceof ipaddr.IPv6 ? address.parts.slice(0, 4).join(':') : (address?.toString() ?? ip);
+  const address = ip.includes(':') && ipaddr().isValid(ip) ? ipaddr().process(ip) : undefined;
+  return address && address instanceof ipaddr().IPv6
+    ? address.parts.slice(0, 4).join(':')
+    : (address?.toString() ?? ip);
 }
 
 export function limiter(

@@ -1,9 +1,9 @@
 /** AWS Signature Version 4, for S3 and for OpenSearch on AWS. */
-import { createHash } from 'node:crypto';
 import { AwsV4Signer } from 'aws4fetch';
 import * as z from 'zod';
 import { headerValue } from '../component/fields.ts';
 import type { HttpRequest } from '../component/network.ts';
+import { nodeCrypto } from '../util/libraries.ts';
 
 const credential = headerValue.refine((text) => text !== '', 'must not be empty');
 
@@ -34,7 +34,7 @@ export function awsSigner(
     const signed = await new AwsV4Signer({
       url,
       method,
-      headers: { ...headers, 'x-amz-content-sha256': createHash('sha256').update(body).digest('hex') },
+      headers: { ...headers, 'x-amz-content-sha256': nodeCrypto().createHash('sha256').update(body).digest('hex') },
       service,
       region: credentials.region,
       accessKeyId: credentials.access_key_id,

@@ -1,9 +1,9 @@
 /** What sinks' requests have in common: spec fields, an address with its headers, and compression. */
 import { Buffer } from 'node:buffer';
-import { gzipSync } from 'node:zlib';
 import * as z from 'zod';
 import { headers } from '../component/fields.ts';
 import type { HttpRequest } from '../component/network.ts';
+import { zlib } from '../util/libraries.ts';
 import { percentDecode } from '../util/url-parts.ts';
 
 export const headersField = headers.default({}).describe('Headers to send with every request.');
@@ -38,4 +38,4 @@ export function requestsTo(address: string, target: Target): (body: Uint8Array |
 }
 
 /** The fastest level: telemetry repeats itself, so higher ones cost much and save little. */
-export const gzip = (body: Uint8Array | string): Uint8Array => gzipSync(body, { level: 1 });
+export const gzip = (body: Uint8Array | string): Uint8Array => zlib().gzipSync(body, { level: 1 });

@@ -1,5 +1,4 @@
 /** What each record of an event costs, and to which key. */
-import { createHash } from 'node:crypto';
 import type { RecordExpression } from '../../src/cel/index.ts';
 import type { Condition } from '../../src/component/condition.ts';
 import type { Call } from '../../src/component/context.ts';
@@ -8,6 +7,7 @@ import type { Cursor } from '../../src/otlp/cursor.ts';
 import type { Payload } from '../../src/otlp/payload.ts';
 import type { Signal } from '../../src/otlp/schema.ts';
 import { textOf } from '../../src/otlp/value-text.ts';
+import { nodeCrypto } from '../../src/util/libraries.ts';
 import type { Amounts } from './allowances.ts';
 import { OTHER_KEYS, type Terms } from './messages.ts';
 
@@ -74,7 +74,8 @@ export function charges(
     for (const cursor = payload.cursor(); matches && cursor.next(); ) {
       if (!matches(cursor)) continue;
       const next = evaluate ? textOf(evaluate(cursor)) : caller;
-      if (next !== text) known = next.length > KEY_LENGTH ? createHash('sha256').update(next).digest('base64') : next;
+      if (next !== text)
+        known = next.length > KEY_LENGTH ? nodeCrypto().createHash('sha256').update(next).digest('base64') : next;
       text = next;
       const key = needs.size < MAX_KEYS || needs.has(known) ? known : OTHER_KEYS;
       keys[cursor.position] = key;

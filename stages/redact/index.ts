@@ -1,10 +1,10 @@
-import { createHmac } from 'node:crypto';
 import * as z from 'zod';
 import { oneOrMany } from '../../src/component/fields.ts';
 import { globs, matcherOf } from '../../src/component/globs.ts';
 import { regex } from '../../src/component/regex-field.ts';
 import { recordStage } from '../../src/component/stage.ts';
 import { scrubWith } from '../../src/otlp/edit/scrub.ts';
+import { nodeCrypto } from '../../src/util/libraries.ts';
 import { isCard } from './patterns/card.ts';
 import { builtIn, custom, NAMES } from './patterns/index.ts';
 import { parameters } from './patterns/parameters.ts';
@@ -57,7 +57,7 @@ export default recordStage({
     const hashes = new Map<string | Uint8Array, string>();
     const hide = (secret: string | Uint8Array): string => {
       if (!hash) return replace;
-      const hashed = hashes.get(secret) ?? createHmac('sha256', hash.key).update(secret).digest('hex');
+      const hashed = hashes.get(secret) ?? nodeCrypto().createHmac('sha256', hash.key).update(secret).digest('hex');
       if (hashes.size < MAX_HASHES) hashes.set(secret, hashed);
       return hashed;
     };

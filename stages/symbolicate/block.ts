@@ -2,9 +2,9 @@
  * The stored form of a source map, which `weir sourcemaps upload` makes. A map is cut into blocks that stand alone, and a
  * block into short runs that stay encoded. So a look-up loads one block and decodes one run, however large the map is.
  */
-import { gunzipSync, gzipSync } from 'node:zlib';
 import { decode, encode, type SourceMapSegment } from '@jridgewell/sourcemap-codec';
 import type { Opened } from '../../src/component/assets.ts';
+import { zlib } from '../../src/util/libraries.ts';
 
 export const FORMAT = 1;
 
@@ -93,7 +93,7 @@ export function writeBlock(mappings: readonly Mapping[]): Uint8Array {
     runs.push(encode(lines));
   }
   const stored: Stored = { format: FORMAT, sources: [...sources.keys()], names: [...names.keys()], places, runs };
-  return gzipSync(JSON.stringify(stored));
+  return zlib().gzipSync(JSON.stringify(stored));
 }
 
 /** What a string takes in memory beside its characters, with its entry in a list. */
@@ -105,7 +105,7 @@ export class Block implements Opened {
 
   /** Throws for bytes that are damaged, or of another format. */
   constructor(packed: Uint8Array) {
-    const text = new TextDecoder().decode(gunzipSync(packed));
+    const text = new TextDecoder().decode(zlib().gunzipSync(packed));
     this.stored = JSON.parse(text);
     const { format, sources, names, runs } = this.stored;
     if (format !== FORMAT) throw new Error(`a block has the format ${format}`);

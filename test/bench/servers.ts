@@ -59,7 +59,7 @@ export async function weirOn(runtime: string, topology, entry = 'src/worker.ts')
   return { port, pid: child.process.pid, stop };
 }
 
-const GZIP = /\bgzipSync\d*\(\w+, \{ level: 1 \}\)/;
+const GZIP = /\bzlib\d*\(\)\.gzipSync\(\w+, \{ level: 1 \}\)/;
 
 /** Its sinks compress only their first body, and send that one again in place of each later one that they have made. */
 export async function weirWithoutCompression(topology) {

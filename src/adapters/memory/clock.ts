@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import type { Clock } from '../../component/clock.ts';
 import { within } from '../../util/wait.ts';
 
@@ -49,10 +48,10 @@ export class VirtualClock implements Clock {
   }
 
   private async settle(): Promise<void> {
-    await setImmediate();
+    await new Promise((resolve) => setImmediate(resolve));
     while (this.outside.size > 0) {
       await Promise.all(this.outside);
-      await setImmediate();
+      await new Promise((resolve) => setImmediate(resolve));
     }
   }
 }

@@ -2,18 +2,18 @@
  * Numbers as JavaScript numbers, with no bigint made. A 64-bit field is rounded past 2^53, which keeps its order
  * against every literal below that: so a field is only ever compared with such a literal.
  */
-import { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { readScalar } from '../../otlp/objects.ts';
 import type { Field } from '../../otlp/schema.ts';
 import { readFixed32, VARINT, wireTypeOf } from '../../otlp/wire.ts';
 import type { Node, Ordering } from '../ast.ts';
 import type { Run } from '../frame.ts';
 import { numberIn } from '../operators.ts';
+import { isUint } from '../values.ts';
 import type { Locate } from '../variables.ts';
 
 export function literalNumber(node: Node): number | undefined {
   const literal = node.op === '-_' ? node.args : node;
-  if (literal.op !== 'value' || (literal !== node && literal.args instanceof UnsignedInt)) return undefined;
+  if (literal.op !== 'value' || (literal !== node && isUint(literal.args))) return undefined;
   const value = Number(numberIn(literal.args));
   return value <= Number.MAX_SAFE_INTEGER ? (literal === node ? value : -value) : undefined;
 }

@@ -3,10 +3,9 @@ import { type Field, KeyValue, LogRecord, type MessageType } from '../../otlp/sc
 import { LENGTH, wireTypeOf } from '../../otlp/wire.ts';
 import type { Node } from '../ast.ts';
 import { asNumber, ownValue } from '../attributes.ts';
-import { messageNamed } from '../environment.ts';
 import type { Frame, Run } from '../frame.ts';
 import type { Plan } from '../plan.ts';
-import { type Locate, locateRecord, VARIABLES } from '../variables.ts';
+import { type Locate, locateRecord, MESSAGES, VARIABLES } from '../variables.ts';
 import { DataPoint } from '../views.ts';
 import { findRecordAttribute, recordAttributeIs } from './record-attributes.ts';
 import { findField, findStringValue, utf8, VALUE } from './search.ts';
@@ -38,7 +37,7 @@ export function pathOf(node: Node, plan: Plan): Path | undefined {
   }
   if (node.op !== '.') return undefined;
   const [outer, name] = node.args;
-  const type = messageNamed(outer.checkedType.name);
+  const type = MESSAGES.get(outer.checkedType.name);
   const holder = type && locateOf(outer, plan);
   if (!holder) return undefined;
   const field = type.byName.get(name) as Field;
@@ -64,7 +63,7 @@ export function locateOf(node: Node, plan: Plan): Locate | undefined {
   if (node.op === 'id') {
     if (plan.free.has(node)) return VARIABLES.get(node.args)?.locate;
     const loop = plan.loops.get(node);
-    if (!loop || !messageNamed(node.checkedType.name)) return undefined;
+    if (!loop || !MESSAGES.has(node.checkedType.name)) return undefined;
     return (frame) => {
       frame.end = loop.end;
       return loop.start;

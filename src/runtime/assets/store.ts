@@ -2,12 +2,12 @@
  * The assets, in their one object. A row is a part, named by the hash of its bytes, or a set, which names its parts. An
  * upload adds parts first and its set last, so one that breaks off changes nothing.
  */
-import { createHash } from 'node:crypto';
 import { filesIn, type Piece } from '../../component/assets.ts';
 import { MIB } from '../../component/budget.ts';
 import type { Clock } from '../../component/clock.ts';
 import { rowsOf, type Store } from '../../component/store.ts';
 import { formatBytes } from '../../util/amounts.ts';
+import { nodeCrypto } from '../../util/libraries.ts';
 import type { ObjectStorage } from '../platform.ts';
 import {
   type AssetSet,
@@ -47,7 +47,7 @@ interface Kept {
 type Label = { format: number } & ({ part: string; at: number } | Omit<Kept, 'row'>);
 
 const hashOf = (content: Uint8Array | string): string =>
-  createHash('sha256').update(content).digest('base64url').slice(0, 22);
+  nodeCrypto().createHash('sha256').update(content).digest('base64url').slice(0, 22);
 
 const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
 

@@ -1,9 +1,9 @@
 /** What isolates and the control plane tell each other of tenants. */
-import { createHash } from 'node:crypto';
 import type { Tenant } from '../../component/tenant.ts';
+import { nodeCrypto } from '../../util/libraries.ts';
 
 /** It is stored, so it never changes. */
-export const hashOfKey = (key: string): string => createHash('sha256').update(key).digest('hex');
+export const hashOfKey = (key: string): string => nodeCrypto().createHash('sha256').update(key).digest('hex');
 
 /** The first 32 bits of a hash. Nobody can find a key for one without trying billions. */
 export const prefixOf = (hash: string): number => Number.parseInt(hash.slice(0, 8), 16);

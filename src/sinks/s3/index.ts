@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { httpUrl, invalid } from '../../component/fields.ts';
 import type { HttpRequest, Send } from '../../component/network.ts';
 import { sink } from '../../component/sink.ts';
+import { nodeCrypto } from '../../util/libraries.ts';
 import { type AwsCredentials, awsFields, awsSigner, sessionHeader } from '../aws-signature.ts';
 import { deliver } from '../http-delivery.ts';
 import { deliveryFields, destinationOf, type HttpDestination, traitsOf } from '../http-destination.ts';
@@ -97,7 +97,7 @@ function s3Store(spec: Spec, send: Send): Store {
         ...metadata,
         ...sessionHeader(spec.session_token),
         'content-type': CONTENT_TYPE,
-        'content-md5': createHash('md5').update(body).digest('base64'),
+        'content-md5': nodeCrypto().createHash('md5').update(body).digest('base64'),
       },
       body,
     }),

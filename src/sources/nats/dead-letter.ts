@@ -1,11 +1,11 @@
 /** The copy of a message that the source gives up on. */
 
-import { createHash } from 'node:crypto';
 import { messageOf } from '../../component/outcome.ts';
 import type { Message } from '../../nats/connection.ts';
 import { type Headers, headerBytes, ID_HEADER, SUBJECT_HEADER } from '../../nats/format.ts';
 import { ERROR_CODE, hasCode, store } from '../../nats/jetstream.ts';
 import type { Link } from '../../nats/link.ts';
+import { nodeCrypto } from '../../util/libraries.ts';
 import { touch } from '../../util/touch.ts';
 
 const TIMEOUT_MS = 5000;
@@ -47,7 +47,8 @@ export class DeadLetters {
     let problem = "it is larger than the server's max_payload";
     for (const headers of headerChoices(message, `dead-${id}-${subject}`, why)) {
       if (data.length + (headers ? headerBytes(headers) : 0) > connection.maxPayload) continue;
-      const digest = this.readsOwn && !headers?.[SUBJECT_HEADER] && createHash('sha256').update(data).digest('base64');
+      const digest =
+        this.readsOwn && !headers?.[SUBJECT_HEADER] && nodeCrypto().createHash('sha256').update(data).digest('base64');
       if (digest && unmarked.has(digest)) return;
       try {
         await store(connection, { subject, headers, data }, TIMEOUT_MS);

@@ -1,5 +1,4 @@
 /** Makes sure that the durable consumer exists and can keep the promise. */
-import { createHash } from 'node:crypto';
 import type { Connection } from '../../nats/connection.ts';
 import {
   callApi,
@@ -11,6 +10,7 @@ import {
   unless,
 } from '../../nats/jetstream.ts';
 import { covers } from '../../nats/subjects.ts';
+import { nodeCrypto } from '../../util/libraries.ts';
 import type { Spec } from './spec.ts';
 
 /** How soon a message comes again when whoever held it has died. A living holder keeps extending it. */
@@ -92,7 +92,7 @@ export async function ensureDurable(
 /** Two sources never get the same name, for each would then have only a part of the messages. */
 function defaultName(sourceName: string): string {
   if (/^[\w-]+$/.test(sourceName)) return `weir-${sourceName}`;
-  const digest = createHash('sha256').update(sourceName).digest('hex').slice(0, 12);
+  const digest = nodeCrypto().createHash('sha256').update(sourceName).digest('hex').slice(0, 12);
   return `weir-${sourceName.replace(/[^\w-]/g, '_')}-${digest}`;
 }
 
