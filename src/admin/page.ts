@@ -1,6 +1,9 @@
 /** The console's files. They hold no data, so they need no token. */
+import { Buffer } from 'node:buffer';
 import { Hono } from 'hono';
-import { files } from '../../dist/console.js';
+import { packed } from '../../dist/console.js';
+import { zlib } from '../util/libraries.ts';
+import { once } from '../util/once.ts';
 import type { AdminEnv } from './refusal.ts';
 
 const SERVED = [
@@ -10,7 +13,11 @@ const SERVED = [
   ['/icon.svg', 'icon.svg', 'image/svg+xml'],
 ];
 
+const files = once(
+  (): Record<string, string> => JSON.parse(zlib().gunzipSync(Buffer.from(packed, 'base64')).toString()),
+);
+
 export const page = new Hono<AdminEnv>();
 
 for (const [path, name, type] of SERVED)
-  page.get(path, (c) => c.body(files[name], 200, { 'content-type': `${type}; charset=utf-8` }));
+  page.get(path, (c) => c.body(files()[name], 200, { 'content-type': `${type}; charset=utf-8` }));

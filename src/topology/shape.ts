@@ -7,10 +7,13 @@ import { condition } from '../component/condition.ts';
 import { expression } from '../component/expressions.ts';
 import { duration, oneOrMany, size } from '../component/fields.ts';
 
+/** The first test spares a cold isolate the millisecond that the second takes to compile. */
+const isName = (text: string): boolean => /^[ -~]{1,128}$/.test(text) || /^\P{C}{1,128}$/u.test(text);
+
 export const name = z
   .union([z.string(), z.number()])
   .transform(String)
-  .refine((text) => /^\P{C}{1,128}$/u.test(text), 'a name has 1 to 128 characters, and no control character')
+  .refine(isName, 'a name has 1 to 128 characters, and no control character')
   .refine((text) => text !== '.' && text !== '..', 'a name cannot be . or .., which a URL cannot hold')
   .meta({ kind: 'name' });
 

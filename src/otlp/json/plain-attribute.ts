@@ -2,6 +2,7 @@
  * Most of a request is attributes spelt `{"key":"…","value":{"…Value":…}}`, with a short ASCII key and a scalar. These
  * are matched eight bytes at a time, and need neither sorting nor a check for fields that occur twice.
  */
+import { once } from '../../util/once.ts';
 import { AnyValue } from '../schema.ts';
 import type { Writer } from '../writer.ts';
 import { NUMBER, planOf } from './plan.ts';
@@ -22,7 +23,7 @@ const QUOTE_AND_BRACES = 0x7d7d22;
 export const KEY_TAG = 0x0a;
 const VALUE_TAG = 0x12;
 const STRING_VALUE_TAG = 0x0a;
-const ANY_VALUE = planOf(AnyValue);
+const anyValue = once(() => planOf(AnyValue));
 
 /** How much JSON is read in place. What it becomes is short enough for every length to take one byte. */
 const WINDOW = 140;
@@ -83,7 +84,7 @@ function copyText(json: JsonReader, out: Writer): true {
 }
 
 function copyNumber(json: JsonReader, scalars: ScalarWriter, out: Writer): boolean {
-  const rule = ANY_VALUE.match(json);
+  const rule = anyValue().match(json);
   return rule?.action === NUMBER && scalars.number(rule.field, out.varint(rule.tag));
 }
 

@@ -1,4 +1,5 @@
 /** Writes one JSON value as a protobuf field that is not a message. */
+import { once } from '../../util/once.ts';
 import type { Findings } from '../decoded.ts';
 import { AnyValue, Exemplar, type Field, NumberDataPoint } from '../schema.ts';
 import type { Writer } from '../writer.ts';
@@ -12,11 +13,14 @@ const TWO_32 = 2 ** 32;
 const BOOLEANS = ['false', 'true'];
 
 /** Where an integer goes when it is past 64 bits. */
-const AS_DOUBLE = new Map<Rule, Rule>([
-  [planOf(AnyValue).get('int_value'), planOf(AnyValue).get('double_value')],
-  [planOf(NumberDataPoint).get('as_int'), planOf(NumberDataPoint).get('as_double')],
-  [planOf(Exemplar).get('as_int'), planOf(Exemplar).get('as_double')],
-]);
+const asDouble = once(
+  () =>
+    new Map<Rule, Rule>([
+      [planOf(AnyValue).get('int_value'), planOf(AnyValue).get('double_value')],
+      [planOf(NumberDataPoint).get('as_int'), planOf(NumberDataPoint).get('as_double')],
+      [planOf(Exemplar).get('as_int'), planOf(Exemplar).get('as_double')],
+    ]),
+);
 
 /** What a field takes, for the client who sent something else. */
 export function expectation({ kind, values }: Field): string {
@@ -67,7 +71,7 @@ export class ScalarWriter {
   }
 
   private bigInteger(rule: Rule): Rule | undefined {
-    const double = AS_DOUBLE.get(rule);
+    const double = asDouble().get(rule);
     const from = this.json.at;
     if (double === undefined || !this.numbers.integer(true)) return undefined;
     this.json.at = from;

@@ -9,6 +9,7 @@ import { type Event, sizeOf } from '../../component/event.ts';
 import { type Failure, retry, WITHDRAWN } from '../../component/outcome.ts';
 import type { Standing } from '../../component/resident.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
+import { once } from '../../util/once.ts';
 import { plural } from '../../util/text.ts';
 import { type Acted, type Action, type Holding, holdingKey } from '../holdings.ts';
 import { Courier } from './courier.ts';
@@ -42,11 +43,13 @@ const FULL = retry('it holds as much as max_bytes allows', { untried: true });
 const CROWDED = retry('its object holds as much as it can', { untried: true, crowded: true });
 
 /** What the drains must still know after an eviction. */
-const pauses = z.object({
-  version: z.string(),
-  error: z.object({ message: z.string(), time: z.number() }).optional(),
-  drains: z.array(z.tuple([z.number(), z.number()])).length(SIGNALS.length),
-});
+const pauses = once(() =>
+  z.object({
+    version: z.string(),
+    error: z.object({ message: z.string(), time: z.number() }).optional(),
+    drains: z.array(z.tuple([z.number(), z.number()])).length(SIGNALS.length),
+  }),
+);
 
 export class BacklogState {
   private readonly segments: Segments;
@@ -72,7 +75,7 @@ export class BacklogState {
     this.drains = { logs: drainOf('logs'), metrics: drainOf('metrics'), traces: drainOf('traces') };
     this.adoptedAt = now;
 
-    const kept = pauses.safeParse(segments.kept?.value).data;
+    const kept = pauses().safeParse(segments.kept?.value).data;
     this.version = kept?.version ?? owner.state.version;
     courier.lastError = kept?.error;
     for (const [i, [failures, notBefore]] of kept?.drains.entries() ?? [])
@@ -302,7 +305,7 @@ export class BacklogState {
     else if (pausedUntil > Math.max(now, this.keptUntil) + KEPT_PAUSE_MS) {
       const paces = drains.map(({ pace }): [number, number] => [pace.failures, pace.notBefore]);
       segments.keep({ version: this.version, error: courier.lastError, drains: paces } satisfies z.infer<
-        typeof pauses
+        ReturnType<typeof pauses>
       >);
       this.keptUntil = pausedUntil;
     }

@@ -13,38 +13,44 @@ import { pieces } from '../../otlp/pieces.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
 import { concat } from '../../otlp/writer.ts';
 import { checksumOf, compress, decompress } from '../../util/compress.ts';
+import { once } from '../../util/once.ts';
 
 const FORMAT = 1;
 
 /** Of protobuf. Only a single record, or records under one huge resource, make a larger segment. */
 export const SEGMENT_BYTES = MIB;
 
-const tags = z.object({
-  /** When its oldest and its newest records came. */
-  first: z.number(),
-  last: z.number(),
-  /** The `max_age` that it came under, for when its node no longer has one. */
-  maxAge: z.number(),
-  /** Orders the segments of a signal. It counts records, so there is always room for the halves of one. */
-  place: z.number(),
-  lineage: z.string().optional(),
-  made: z.boolean().optional(),
-  /** The nodes below that have these records already. */
-  receipts: z.array(z.string()).optional(),
-  /** Why it is set aside. */
-  aside: z.string().optional(),
-});
+const tags = once(() =>
+  z.object({
+    /** When its oldest and its newest records came. */
+    first: z.number(),
+    last: z.number(),
+    /** The `max_age` that it came under, for when its node no longer has one. */
+    maxAge: z.number(),
+    /** Orders the segments of a signal. It counts records, so there is always room for the halves of one. */
+    place: z.number(),
+    lineage: z.string().optional(),
+    made: z.boolean().optional(),
+    /** The nodes below that have these records already. */
+    receipts: z.array(z.string()).optional(),
+    /** Why it is set aside. */
+    aside: z.string().optional(),
+  }),
+);
 
-const contents = z.object({
-  signal: z.enum(SIGNALS),
-  records: z.number(),
-  bytes: z.number(),
-  checksum: z.number(),
-  /** The rows that hold the rest of its body, in order. */
-  more: z.array(z.number()).optional(),
-});
+const contents = once(() =>
+  z.object({
+    signal: z.enum(SIGNALS),
+    records: z.number(),
+    bytes: z.number(),
+    checksum: z.number(),
+    /** The rows that hold the rest of its body, in order. */
+    more: z.array(z.number()).optional(),
+  }),
+);
 
-export type Tags = z.output<typeof tags>;
+type Contents = z.output<ReturnType<typeof contents>>;
+export type Tags = z.output<ReturnType<typeof tags>>;
 
 /** What is known of a segment's failures. It is lost at a restart, and found out again. */
 export interface Suspicion {
@@ -59,7 +65,7 @@ export interface Suspicion {
   readonly notBefore?: number;
 }
 
-export interface Segment extends z.output<typeof contents> {
+export interface Segment extends Contents {
   readonly row: number;
   tags: Tags;
   suspicion: Suspicion;
@@ -112,7 +118,7 @@ export class Segments {
     const parts = new Map<number, Row>();
     for (const row of rowsOf(store)) {
       const label = parse(row.label);
-      const [own, content] = [tags.safeParse(label).data, contents.safeParse(label).data];
+      const [own, content] = [tags().safeParse(label).data, contents().safeParse(label).data];
       if (typeof label.format === 'number' && label.format !== FORMAT) this.foreign++;
       else if ('kept' in label) this.kept = { row: row.id, value: label.kept };
       else if (own && content) this.insert({ ...content, row: row.id, tags: own, suspicion: {} });
@@ -189,10 +195,7 @@ export class Segments {
     return bodies.length === 1 ? bodies[0] : concat(bodies);
   }
 
-  private swap(
-    old: readonly Segment[],
-    make: () => Iterable<readonly [z.output<typeof contents>, Tags, Uint8Array]>,
-  ): Segment[] {
+  private swap(old: readonly Segment[], make: () => Iterable<readonly [Contents, Tags, Uint8Array]>): Segment[] {
     const written: number[] = [];
     const add = (label: object, body: Uint8Array, start: number): number => {
       const text = JSON.stringify({ format: FORMAT, ...label });

@@ -1,8 +1,12 @@
 /** Email addresses, told from the code that is also written with an `@`. What could be either is an address. */
 import { endOf, type Finder, standsAt } from './finder.ts';
 
-const ADDRESS =
-  /@(?<=([\p{L}\p{N}_+-][\p{L}\p{M}\p{N}._+'-]{0,255})@)(?:[\p{L}\p{M}\p{N}_-]{1,63}\.){1,16}(xn--[a-z\d-]{1,59}|\p{L}[\p{L}\p{M}]{1,62})/uy;
+const LOCAL_PART = String.raw`[\p{L}\p{N}_+-][\p{L}\p{M}\p{N}._+'-]{0,255}`;
+const DOMAIN_PART = String.raw`[\p{L}\p{M}\p{N}_-]{1,63}`;
+const TOP_LEVEL = String.raw`xn--[a-z\d-]{1,59}|\p{L}[\p{L}\p{M}]{1,62}`;
+
+/** Not a literal, whose Unicode classes every isolate would look up at start-up. */
+const ADDRESS = new RegExp(String.raw`@(?<=(${LOCAL_PART})@)(?:${DOMAIN_PART}\.){1,16}(${TOP_LEVEL})`, 'uy');
 
 const words = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/));
 
