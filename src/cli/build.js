@@ -3,12 +3,14 @@ import { dirname } from 'node:path';
 import esbuild from 'esbuild';
 import { bundleConsole } from '../console/bundle.js';
 import { compileWasm } from '../otlp/wasm/build.js';
+import { stampSources } from '../topology/stamp.js';
 
 /** Builds the package into `dist/`. Each file is replaced in one step, so a Weir that is running is not disturbed. */
 export async function build(root) {
   // First, because the sources import them.
   write(await bundleConsole(root));
   write(await compileWasm(root));
+  write(stampSources(root));
   const { outputFiles } = await esbuild.build({
     absWorkingDir: root,
     // Built together, so that a project's code, which imports `index`, shares its modules with the command line.

@@ -5,6 +5,7 @@ import type { Watching } from '../pipeline/watch/watches.ts';
 import type { Deploy, Deployed } from './deploys.ts';
 import type { Version } from './history.ts';
 import type { Changes } from './tenants/calls.ts';
+import type { WithReading } from './versions.ts';
 
 /** The isolates that one call stands for. */
 export interface Callers {
@@ -13,9 +14,11 @@ export interface Callers {
   readonly calls: number;
 }
 
+export type Latest = Version & WithReading;
+
 export interface Synced {
   /** Missing when the caller has it already. */
-  readonly latest?: Version;
+  readonly latest?: Latest;
   /** The keys of the watches that are open. */
   readonly watched: readonly string[];
   /** The characters that a report may hold of each. */

@@ -4,10 +4,9 @@ import { messageOf } from '../component/outcome.ts';
 import type { Meters } from '../pipeline/meters.ts';
 import { wait, within } from '../util/wait.ts';
 import type { AssetReader } from './assets/reader.ts';
-import { ControlUnreachable, type Synced, type Tree, watchingOf } from './control-calls.ts';
+import { ControlUnreachable, type Latest, type Synced, type Tree, watchingOf } from './control-calls.ts';
 import type { Control } from './control-plane.ts';
 import { type Deploy, isNew, type OwnDeploy } from './deploys.ts';
-import type { Version } from './history.ts';
 import { MAX_WIDTH } from './relays.ts';
 import { deployToRelease } from './released-control.ts';
 import type { TenantDirectory } from './tenants/directory.ts';
@@ -46,8 +45,11 @@ export interface Follower {
   readonly assets: Pick<AssetReader, 'heard'>;
   /** The number of the version in force, or 0. */
   known(): number;
-  /** Puts the version in force if it loads, unless a newer one is. `inCrowd`: very many isolates are doing the same. */
-  adopt(version: Version, waitUntil: WaitUntil | undefined, inCrowd: boolean): Promise<void>;
+  /**
+   * Puts the version in force if it loads, unless a newer one is, and then gives its reading. `inCrowd`: very many
+   * isolates are doing the same.
+   */
+  adopt(version: Latest, waitUntil: WaitUntil | undefined, inCrowd: boolean): Promise<string | undefined>;
   complain(line: string): void;
 }
 
@@ -140,10 +142,21 @@ export class ControlLink {
     this.width = tree ? Math.max(tree.width, this.access.width) : 0;
     follower.tenants.heard(synced.tenants, tree?.age);
     follower.assets.heard(tree?.assets, tree?.age);
-    if (latest) await follower.adopt(latest, waitUntil, !direct && this.width > 0);
+    if (latest) {
+      const reading = await follower.adopt(latest, waitUntil, !direct && this.width > 0);
+      if (tree && reading && reading !== latest.reading) this.offer(latest.digest, reading, waitUntil);
+    }
     const isLatest = tree ? tree.deployed.digests.at(-1) === deploy.digest : this.releaseTookIt === true;
     this.deployed = isLatest && follower.known() >= (latest?.version ?? 0);
     return tree?.age ?? 0;
+  }
+
+  /** For the isolates that start later. The wider the tree, the fewer call, so that a crowd overloads nothing. */
+  private offer(digest: string, reading: string, waitUntil: WaitUntil | undefined): void {
+    if (Math.random() * this.width >= 1) return;
+    // Without it they read the text, and the next check reports a control plane that cannot be reached.
+    const offered = this.access.control('keepReading', digest, reading).catch(() => {});
+    waitUntil?.(offered);
   }
 
   private async call(direct: boolean, deploy: Deploy): Promise<Synced> {

@@ -23,6 +23,7 @@ const STORE_AFTER_MS = 5000;
 /** The names of settings, with their formats. */
 const HOLDINGS = 'holdings 1';
 const TROUBLES = 'troubles 1';
+const READING = 'reading 1';
 
 interface Summed {
   readonly version: number;
@@ -44,6 +45,8 @@ export class ControlPlane {
   private readonly usage: Usage;
   private readonly watchlist = new Watchlist();
   private inForce: Version;
+  /** The last reading that an isolate has offered, after the digest of its version. Isolates check it. */
+  private offered: string;
   private assets: number;
   private storing = false;
 
@@ -54,6 +57,7 @@ export class ControlPlane {
   ) {
     this.deploys = new Deploys(history, own);
     this.inForce = history.latest() as Version;
+    this.offered = history.setting(READING) ?? '';
     this.totals = new Totals(history.setting('totals'));
     this.storedHoldings = history.setting(HOLDINGS) ?? '[]';
     this.holdings = new Holdings(this.storedHoldings);
@@ -85,13 +89,25 @@ export class ControlPlane {
     }
     const { keys: watched, rooms } = this.watchlist.list();
     return {
-      latest: known === this.inForce.version ? undefined : this.inForce,
+      latest: known === this.inForce.version ? undefined : { ...this.inForce, reading: this.reading() },
       watched,
       rooms,
       elsewhere: this.holdings.elsewhere(holdings),
       tenants: this.tenants.changes(),
       tree: { width: width.value, age: 0, deployed: deploys.known, assets: this.assets },
     };
+  }
+
+  /** Keeps an isolate's reading of the version in force, to hand to the others. */
+  keepReading(digest: string, reading: string): void {
+    if (digest !== this.inForce.digest || reading === this.reading()) return;
+    this.offered = digest + reading;
+    this.history.set(READING, this.offered);
+  }
+
+  private reading(): string | undefined {
+    const { digest } = this.inForce;
+    return this.offered.startsWith(digest) ? this.offered.slice(digest.length) : undefined;
   }
 
   store(): void {

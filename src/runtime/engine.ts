@@ -1,6 +1,6 @@
 /**
- * What it takes to load and run a topology: YAML, zod, CEL and the builder. Evaluating it is half of a cold start, so
- * an isolate imports it while it waits for the control plane, and the control plane's own isolate never does.
+ * What it takes to load and run a topology: zod, CEL and the builder. Evaluating it is much of a cold start, so an
+ * isolate imports it while it waits for the control plane, and the control plane's own isolate never does.
  */
 import type { Assets } from '../component/assets.ts';
 import type { Components } from '../component/registry.ts';
@@ -10,7 +10,7 @@ import type { Services } from '../pipeline/services.ts';
 import type { TopologyFile } from '../topology/file.ts';
 import { type Loaded, load } from '../topology/load.ts';
 import type { Platform } from './platform.ts';
-import type { LoadedVersion } from './versions.ts';
+import type { LoadedVersion, WithReading } from './versions.ts';
 
 export { listener } from './listener.ts';
 
@@ -18,10 +18,18 @@ export { listener } from './listener.ts';
 export const loadOn = (
   { env, lacks }: Platform,
   components: Components,
-  { text, file }: TopologyFile,
+  { text, file, reading }: TopologyFile & WithReading,
   allowUnset = false,
 ): Promise<Loaded> =>
-  load(text, { file, env, components, lacks, allowUnset, bindings: allowUnset ? undefined : Object.keys(env) });
+  load(text, {
+    file,
+    reading,
+    env,
+    components,
+    lacks,
+    allowUnset,
+    bindings: allowUnset ? undefined : Object.keys(env),
+  });
 
 export function buildOn(
   platform: Platform,

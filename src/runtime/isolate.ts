@@ -12,14 +12,14 @@ import { isActive } from '../topology/topology.ts';
 import { touch } from '../util/touch.ts';
 import { wait } from '../util/wait.ts';
 import { AssetReader } from './assets/reader.ts';
+import type { Latest } from './control-calls.ts';
 import { type ControlAccess, ControlLink } from './control-link.ts';
 import type { Control } from './control-plane.ts';
-import type { Version } from './history.ts';
 import type { Listener } from './listener.ts';
 import type { IsolateServices } from './object.ts';
 import type { Platform } from './platform.ts';
 import { TenantDirectory } from './tenants/directory.ts';
-import type { LoadedVersion } from './versions.ts';
+import type { LoadedVersion, WithReading } from './versions.ts';
 
 const KEPT_VERSIONS = 4;
 
@@ -109,15 +109,15 @@ export class Isolate implements IsolateServices {
     return this.inForce;
   }
 
-  private async adopt(latest: Version, waitUntil: WaitUntil | undefined, inCrowd: boolean): Promise<void> {
+  private async adopt(latest: Latest, waitUntil: WaitUntil | undefined, inCrowd: boolean): Promise<string | undefined> {
     const loaded = await this.load(latest.digest, latest);
     // Answers can pass one another, and an older one must not undo a newer.
-    if (!loaded || latest.version <= (this.inForce?.number ?? 0)) return;
+    if (!loaded || latest.version <= (this.inForce?.number ?? 0)) return undefined;
     this.inForce = { ...loaded, number: latest.version };
     // A crowd would overload the sources' objects. The isolate that took the push wakes them, and so does the cron.
-    if (inCrowd) return;
-    const woken = this.wakeSources();
-    waitUntil?.(woken);
+    const woken = inCrowd ? undefined : this.wakeSources();
+    if (woken) waitUntil?.(woken);
+    return loaded.reading;
   }
 
   /** Makes sure that every source of the version in force that fetches its own data is running. */
@@ -136,18 +136,18 @@ export class Isolate implements IsolateServices {
   }
 
   /** Checks a topology against this isolate's components, variables and bindings. */
-  async read(file: TopologyFile, allowUnset = false): Promise<Loaded> {
+  async read(file: TopologyFile & WithReading, allowUnset = false): Promise<Loaded> {
     await importEngine();
     return engine.loadOn(this.platform, this.components, file, allowUnset);
   }
 
-  async load(digest: string, file: TopologyFile | undefined): Promise<LoadedVersion | undefined> {
+  async load(digest: string, file: (TopologyFile & WithReading) | undefined): Promise<LoadedVersion | undefined> {
     let version = this.versions.get(digest);
     if (!this.versions.has(digest)) {
       if (!file) return undefined;
-      const { topology, problems } = await this.read(file);
+      const { topology, problems, reading } = await this.read(file);
       if (!topology) for (const problem of problems) this.platform.complain(formatProblem(problem));
-      version = topology && { digest, text: file.text, file: file.file, topology };
+      version = topology && { digest, text: file.text, file: file.file, topology, reading };
     }
     touch(this.versions, digest, version, KEPT_VERSIONS);
     return version;

@@ -57,6 +57,23 @@ test.each(['cold', 'warm'])('a %s isolate backs off from an overload, and return
   expect([await answer, fleet.counted()]).toEqual(['pushed', fleet.served]);
 });
 
+test('few of a crowd offer their reading, and a relay that was too early for it hands it on later', async () => {
+  const fleet = startFleet();
+  fleet.load(1000, { overMs: 100, forMs: 101, width: 32 });
+  await fleet.pass(2000);
+  expect(fleet.others).toBeGreaterThan(0);
+  expect(fleet.others).toBeLessThan(60);
+  const given = [];
+  for (let number = 0; number < 10; number++) {
+    const isolate = fleet.isolate(1);
+    const { read } = isolate;
+    isolate.read = (file) => given.push(file.reading) && read(file);
+    fleet.request(isolate);
+    await fleet.pass(1000);
+  }
+  expect(given.at(-1)).toBe('first, read');
+});
+
 test('150 busy isolates have one object', async () => {
   const fleet = startFleet();
   fleet.load(150, { overMs: 2000, forMs: 20_000 });

@@ -7,9 +7,8 @@ import { messageOf } from '../component/outcome.ts';
 import { holdingKey } from '../pipeline/holdings.ts';
 import { Meters, type NodeError, type Report } from '../pipeline/meters.ts';
 import { touch } from '../util/touch.ts';
-import { type Callers, ControlUnreachable, type Synced, type Tree, watchingOf } from './control-calls.ts';
+import { type Callers, ControlUnreachable, type Latest, type Synced, type Tree, watchingOf } from './control-calls.ts';
 import type { Deploy } from './deploys.ts';
-import type { Version } from './history.ts';
 
 const CHILDREN = 32;
 
@@ -64,7 +63,9 @@ export class Relay {
   private readonly deploys = new Map<string, Deploy>();
   private holding = false;
   private flushing = false;
-  private latest: Version | undefined;
+  private latest: Latest | undefined;
+  /** A cold isolate has been given the version without a reading, which the parent may have by now. */
+  private lacksReading = false;
   private asked: { readonly at: number; readonly answer: Promise<Synced> } | undefined;
   /** The deploys whose file has been passed on since the last regular call. */
   private readonly offered = new Set<string>();
@@ -84,6 +85,7 @@ export class Relay {
     const { at, answer } = this.ask(deploys.some((deploy) => deploy.topology && !this.offered.has(keyOf(deploy))));
     const { watched, rooms, tenants, tree } = await answer;
     this.hold(report);
+    if (known === 0 && !this.latest?.reading) this.lacksReading = true;
     return {
       latest: known === this.latest?.version ? undefined : this.latest,
       watched,
@@ -113,11 +115,13 @@ export class Relay {
     this.deploys.clear();
     this.calls = 0;
     this.holding = false;
+    const known = this.lacksReading ? 0 : (this.latest?.version ?? 0);
+    this.lacksReading = false;
     try {
       const askedAt = Date.now();
       const parent = Math.floor((this.number - 1) / CHILDREN);
-      const synced = await this.tree(parent)(this.latest?.version ?? 0, report, callers);
-      if (synced.latest && synced.latest.version > (this.latest?.version ?? 0)) this.latest = synced.latest;
+      const synced = await this.tree(parent)(known, report, callers);
+      if (synced.latest && synced.latest.version >= (this.latest?.version ?? 0)) this.latest = synced.latest;
       this.meters.learn(synced.elsewhere);
       this.meters.watches.learn(watchingOf(synced, askedAt));
       return synced;

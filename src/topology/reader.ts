@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { type Trees, withTrees } from '../cel/trees.ts';
 import { isUnresolved, unresolved } from '../component/fields.ts';
 import type { ComponentType } from '../component/type.ts';
 import { Copy } from './copy.ts';
@@ -31,6 +32,7 @@ export class Reader {
     private readonly parsed: Parsed,
     env: Env,
     allowUnset: boolean,
+    private readonly trees: Trees,
   ) {
     this.variables = new Variables(
       env,
@@ -85,8 +87,10 @@ export class Reader {
 
   private parse<T>(schema: z.ZodType<T>, value: unknown, path: Path, needsChoices: boolean): T | undefined {
     const copy = new Copy(value, path);
+    // Trees are stored and sent, and an expression may hold the value of a variable.
+    const trees = this.variables.anyWithin(path) ? undefined : this.trees;
     for (;;) {
-      const result = schema.safeParse(copy.value, { error: errorMap });
+      const result = withTrees(trees, () => schema.safeParse(copy.value, { error: errorMap }));
       if (result.success) return result.data;
       const found = result.error.issues.flatMap((issue) => complaints(issue, path));
       if (found.filter((complaint) => this.retype(copy, complaint)).length > 0) continue;

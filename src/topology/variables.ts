@@ -25,6 +25,8 @@ export class Variables {
   readonly tenants = new Set<string>();
   /** Where `${tenant:NAME}` stands and is only text. */
   readonly misplaced: Path[] = [];
+  /** The paths of the values that a variable has gone into, and of everything around them. */
+  private readonly holding = new Set<string>();
   private readonly secrets = new Secrets();
   private readonly resolved: (Resolved & { readonly path: Path })[] = [];
 
@@ -109,6 +111,12 @@ export class Variables {
     const reference = `\${env:${name}}`;
     this.secrets.add(value, reference);
     this.resolved.push({ value, reference, path });
+    for (let length = 0; length <= path.length; length++) this.holding.add(formatPath(path.slice(0, length)));
+  }
+
+  /** Whether a variable's value has been resolved at or below a path. */
+  anyWithin(path: Path): boolean {
+    return this.holding.has(formatPath(path));
   }
 
   /** What has been resolved below a path, in fields of these names or, with `true`, in any. */

@@ -18,6 +18,7 @@ const FILES: Reasons = {
   control: 'it is about isolates that lose touch with the control plane, and a process is one isolate with its own',
   deploys: 'it is about isolates of several deploys side by side',
   deploy: 'it is about deploying to Cloudflare',
+  'cold-start': 'it is about what one isolate hands to another, and a process is one isolate',
   'self-host': 'it is about the bundle for workerd, and bundle.test.ts is its counterpart',
   'nats-durable': 'it runs `npm run start:durable`, which starts workerd',
   'http-to-archive': BINDINGS,

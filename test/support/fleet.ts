@@ -17,12 +17,11 @@ const TICK_MS = 5;
 /** Calls a second, past which an object says that it is overloaded. */
 const CAPACITY = 500;
 
-const LOADED = { topology: { sources: [] }, problems: [] };
 const PLATFORM = { complain() {}, clock: systemClock, memory: new Budget(ISOLATE_BYTES) };
 
 /** Reading a topology for each of so many isolates would be most of the work. */
 class LightIsolate extends Isolate {
-  override read = async () => LOADED;
+  override read = async ({ text, reading = `${text}, read` }) => ({ topology: { sources: [] }, problems: [], reading });
 }
 
 // An isolate imports the engine with its first request, which the simulated clock cannot wait for.
@@ -81,6 +80,12 @@ export function startFleet(seed = 4318) {
       return answer;
     };
 
+  const control = async (method, ...values) => {
+    await travel();
+    fleet.others++;
+    return fleet.plane[method](...values);
+  };
+
   const first = deployed('first');
   const fleet = {
     pass,
@@ -92,9 +97,11 @@ export function startFleet(seed = 4318) {
     overloaded: false,
     /** By object and by second, the refused ones included. */
     calls: [] as number[][],
+    /** The calls to the control plane that do not go through the tree. */
+    others: 0,
     /** The most calls that an object got in one second, from this second on. */
     peak: (number: number, from = 0) => Math.max(0, ...(fleet.calls[number] ?? []).slice(from).filter(Boolean)),
-    isolate: (width = 0, deploy = first) => new LightIsolate(PLATFORM, { tree, deploy, width }, {}),
+    isolate: (width = 0, deploy = first) => new LightIsolate(PLATFORM, { control, tree, deploy, width }, {}),
     served: 0,
     /** By the text of a version: when the last request began that it handled. */
     lastUse: {} as Record<string, number>,

@@ -12,6 +12,7 @@ import { Frame } from '../frame.ts';
 import { general } from '../general.ts';
 import { compilePayload, compileRecord, ExpressionError } from '../index.ts';
 import { BOOL, STRING, VALUE } from '../results.ts';
+import { withTrees } from '../trees.ts';
 import { VARIABLES } from '../variables.ts';
 import { direct } from './index.ts';
 
@@ -28,6 +29,13 @@ function reference(source, wanted) {
     frame.follow(cursor ?? { bytes: payload.bytes });
     return wanted.convert(run(frame), frame, checked.root.checkedType);
   };
+}
+
+/** As another isolate compiles it, from its tree where it has one. */
+function handedOver(compile) {
+  const trees = new Map();
+  withTrees(trees, compile);
+  return withTrees(new Map(JSON.parse(JSON.stringify([...trees]))), compile);
 }
 
 function outcome(evaluate) {
@@ -113,7 +121,10 @@ describe.each(SIGNALS)('on generated %s', (signal) => {
       // Several run on one cursor, as routes do, because they share what they find.
       const together = fc.array(anyRecordExpression(signal, type), { minLength: 4, maxLength: 4 });
       const property = fc.property(together, (sources) => {
-        const expressions = sources.map((source) => compileRecord(source, signal, type));
+        const expressions = sources.map((source, i) => {
+          const compile = () => compileRecord(source, signal, type);
+          return i % 2 === 0 ? compile() : handedOver(compile);
+        });
         const slow = sources.map((source) => reference(source, wanted));
         const got = [];
         const want = [];
