@@ -8,15 +8,17 @@ import type { Cursor } from '../src/otlp/cursor.ts';
 import { Hash128 } from '../src/otlp/hash.ts';
 import { remembered } from '../src/otlp/objects.ts';
 import type { Payload } from '../src/otlp/payload.ts';
-import { boundsOf, Histogram } from '../src/otlp/points/histogram.ts';
+import { type Bounds, boundsOf } from '../src/otlp/points/histogram.ts';
 import { Sum } from '../src/otlp/points/numbers.ts';
-import type { Value } from '../src/otlp/points/value.ts';
+import type { RecordIndex } from '../src/otlp/record-index.ts';
+import { viewOf } from '../src/otlp/view.ts';
+import type { Writer } from '../src/otlp/writer.ts';
 import { Dimensions } from './aggregate/dimensions.ts';
 import { attributeKeys, bucketList, resourceKeys, seriesFields } from './aggregate/fields.ts';
 import { Origins } from './aggregate/origins.ts';
-import { beginSeries, headOf, type Metric, metricOf, NO_BYTES, type Origin } from './aggregate/series.ts';
+import { type Family, familyOf, headOf, type Metric, metricOf, NO_BYTES, type Origin } from './aggregate/series.ts';
 import { seriesStage } from './aggregate/stage.ts';
-import { type Sample, Summarizer } from './aggregate/summary.ts';
+import { Summarizer, type Target } from './aggregate/summarizer.ts';
 import { Weights } from './aggregate/weights.ts';
 
 const NUMERIC = /^(int|uint|double|dyn|AnyValue|optional<.*>)$/;
@@ -57,32 +59,16 @@ const spec = z.strictObject({
 });
 
 /** How one metric is kept. */
-interface Instrument<V extends Value = Value> {
+interface Instrument {
   readonly metric: Metric;
-  readonly layout: string;
-  blank(): V;
-  record(value: V, amount: number, weight: number): void;
+  /** Missing for a sum. */
+  readonly bounds: Bounds | undefined;
 }
 
 /** A count is a histogram of which only the count is sent, because that carries fractions over. */
 function instrumentOf({ value, buckets, ...naming }: z.output<typeof definition>): Instrument {
-  if (value && !buckets) {
-    return {
-      metric: metricOf(naming, 'sum', false),
-      layout: new Sum(0).layout,
-      blank: () => new Sum(0),
-      record: (sum, amount, weight) => sum.add(new Sum(amount * weight)),
-    } satisfies Instrument<Sum>;
-  }
-  const bounds = boundsOf(buckets ?? []);
-  return {
-    metric: value
-      ? metricOf(naming, 'histogram', false)
-      : metricOf(naming, 'histogram', false, NO_BYTES, headOf(naming)),
-    layout: bounds.key,
-    blank: () => new Histogram(bounds),
-    record: (histogram, amount, weight) => histogram.observe(amount, weight),
-  } satisfies Instrument<Histogram>;
+  if (!value) return { metric: metricOf(naming, 'histogram', false, NO_BYTES, headOf(naming)), bounds: boundsOf([]) };
+  return { metric: metricOf(naming, buckets ? 'histogram' : 'sum', false), bounds: buckets && boundsOf(buckets) };
 }
 
 /** Gives the amount that a record adds to a metric, or nothing. No record and no expression fails the event. */
@@ -117,31 +103,35 @@ function reducer({ metrics, resource_keys, shards }: z.output<typeof spec>, when
   const hash = new Hash128();
   const summarizer = new Summarizer(shards);
 
-  function sampleOf(measure: (typeof measures)[number], cursor: Cursor, given: Origin | undefined): Sample {
-    const { metric, layout, dimensions } = measure;
-    const origin = given && dimensions.read(cursor, beginSeries(hash, metric, given)) ? given : undefined;
-    const known = origin && summarizer.find(hash, layout);
-    return (
-      known ?? summarizer.open(hash, metric, origin, (out) => dimensions.write(out, cursor.bytes), measure.blank())
-    );
+  /** Gives what finds the series of each record of one payload. */
+  function targeting({ metric, bounds, dimensions }: (typeof measures)[number], { bytes }: RecordIndex) {
+    const view = viewOf(bytes);
+    const describe = (out: Writer): void => dimensions.write(out, bytes, view);
+    let family: Family | undefined;
+    return (cursor: Cursor, origin: Origin | undefined): Target => {
+      if (!family || family.origin !== origin) family = familyOf(metric, origin, bounds);
+      return { family, hash: dimensions.read(cursor, view, hash.resume(family.hash)) ? hash : undefined, describe };
+    };
   }
 
   function reduce(payload: Payload, call: Call): void {
     const matches = when ? when.bind(payload, call.request) : () => true;
     const amounts = measures.map(({ one }) => amountsOf(one, payload, call));
     if (!matches || !amounts.some(Boolean)) return;
+    const targets = measures.map((measure) => targeting(measure, payload.index));
     const originAt = remembered((_, cursor) => origins.made(cursor));
     for (const cursor = payload.cursor(); cursor.next(); ) {
       if (!matches(cursor)) continue;
       const weight = weights.of(cursor);
-      let counted = false;
+      // A record is accounted for by the first metric that measures it.
+      let records = 1;
       for (let i = 0; i < measures.length; i++) {
         const amount = amounts[i]?.(cursor, weight);
         if (amount === undefined) continue;
-        const sample = sampleOf(measures[i], cursor, originAt(cursor.resource, cursor));
-        measures[i].record(sample.value, amount, weight);
-        if (!counted) sample.records++;
-        counted = true;
+        const target = targets[i](cursor, originAt(cursor.resource, cursor));
+        if (measures[i].bounds) summarizer.observe(target, amount, weight, records);
+        else summarizer.add(target, new Sum(amount * weight), records);
+        records = 0;
       }
     }
   }

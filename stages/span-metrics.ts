@@ -9,16 +9,17 @@ import type { Cursor } from '../src/otlp/cursor.ts';
 import { Hash128 } from '../src/otlp/hash.ts';
 import { remembered } from '../src/otlp/objects.ts';
 import type { Payload } from '../src/otlp/payload.ts';
-import { boundsOf, Histogram } from '../src/otlp/points/histogram.ts';
+import { type Bounds, boundsOf } from '../src/otlp/points/histogram.ts';
 import { Span, Status } from '../src/otlp/schema.ts';
 import { SpanOutline } from '../src/otlp/span-outline.ts';
+import { viewOf } from '../src/otlp/view.ts';
 import { Writer } from '../src/otlp/writer.ts';
 import { Dimensions } from './aggregate/dimensions.ts';
 import { attributeKeys, bucketList, resourceKeys, seriesFields } from './aggregate/fields.ts';
 import { Origins, RESOURCE_ATTRIBUTES } from './aggregate/origins.ts';
-import { beginSeries, headOf, MAX_ATTRIBUTE_BYTES, metricOf, type Origin } from './aggregate/series.ts';
+import { type Family, familyOf, headOf, MAX_ATTRIBUTE_BYTES, metricOf, type Origin } from './aggregate/series.ts';
 import { seriesStage } from './aggregate/stage.ts';
-import { Summarizer } from './aggregate/summary.ts';
+import { Summarizer } from './aggregate/summarizer.ts';
 import { Weights } from './aggregate/weights.ts';
 
 const SERVICE = 'service.name';
@@ -42,7 +43,7 @@ const spec = z.strictObject({
 const KINDS = Span.byName.get('kind')?.values as readonly string[];
 const STATUSES = Status.byName.get('code')?.values as readonly string[];
 
-const NAME_KEY = new TextEncoder().encode(NAME);
+const NAME_KEY = viewOf(new TextEncoder().encode(NAME));
 
 const METRIC = metricOf(
   { name: 'traces.span.metrics.duration', unit: 'ms' },
@@ -59,19 +60,20 @@ const classOf = ({ kind, statusCode }: SpanOutline): number =>
 /** What the spans of one origin share. */
 interface Service {
   readonly origin: Origin;
-  /** Where the hashes of its series begin. */
-  readonly series: Hash128;
   /** Its name as an attribute of the points, where dashboards look for it. */
   readonly entry: Uint8Array;
-  /** That with a kind and a status, by `classOf`. */
-  readonly attributes: Uint8Array[];
+  /** By `classOf`. */
+  readonly families: Family[];
 }
 
-function attributesOf({ entry }: Service, { kind, statusCode }: SpanOutline): Uint8Array {
-  const out = new Writer().raw(entry);
-  writeAttribute(out, KIND, { string_value: KINDS[kind] ?? '' });
-  writeAttribute(out, STATUS, { string_value: STATUSES[statusCode] ?? '' });
-  return out.finish();
+function familyIn({ origin, entry, families }: Service, span: SpanOutline, bounds: Bounds): Family {
+  const known = families[classOf(span)];
+  if (known) return known;
+  const out = new Writer(entry.length + 80).raw(entry);
+  writeAttribute(out, KIND, { string_value: KINDS[span.kind] ?? '' });
+  writeAttribute(out, STATUS, { string_value: STATUSES[span.statusCode] ?? '' });
+  families[classOf(span)] = familyOf(METRIC, origin, bounds, out.finish());
+  return families[classOf(span)];
 }
 
 /** Reads the service of a span's resource. Nothing where that is too large to keep. */
@@ -87,7 +89,7 @@ function serviceReader(keys: readonly string[]): (cursor: Cursor) => Service | u
     if (ends[0] - starts[0] > MAX_ATTRIBUTE_BYTES) return undefined;
     const entry = new Writer(48);
     if (ends[0] > 0) writeEntry(entry, bytes, starts[0], ends[0]);
-    last = { origin, series: beginSeries(new Hash128(), METRIC, origin), entry: entry.finish(), attributes: [] };
+    last = { origin, entry: entry.finish(), families: [] };
     return last;
   };
 }
@@ -101,30 +103,27 @@ function reducer(given: z.output<typeof spec>, when: Condition | undefined): Red
   const weights = new Weights();
   const span = new SpanOutline();
   const hash = new Hash128();
+  const overflow = familyOf(METRIC, undefined, bounds);
 
   function reduce(payload: Payload, matches: ((cursor: Cursor) => boolean) | undefined): void {
     const { bytes } = payload.index;
-    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    const view = viewOf(bytes);
     const serviceAt = remembered((_, cursor) => serviceOf(cursor));
-    let service: Service | undefined;
     const describe = (out: Writer): void => {
-      const { attributes } = service as Service;
-      attributes[classOf(span)] ??= attributesOf(service as Service, span);
-      writeText(out.raw(attributes[classOf(span)]), NAME_KEY, bytes, span.nameStart, span.nameEnd);
-      dimensions.write(out, bytes);
+      writeText(out, NAME_KEY, view, span.nameStart, span.nameEnd);
+      dimensions.write(out, bytes, view);
     };
 
     for (const cursor = payload.cursor(); cursor.next(); ) {
       if (matches && !matches(cursor)) continue;
-      const { nameStart, nameEnd } = span.read(cursor);
-      service = nameEnd - nameStart <= MAX_ATTRIBUTE_BYTES ? serviceAt(cursor.resource, cursor) : undefined;
-      if (service) hash.resume(service.series).mix(classOf(span)).add(view, nameStart, nameEnd);
-      if (service && !dimensions.read(cursor, hash)) service = undefined;
-      const sample =
-        (service && summarizer.find<Histogram>(hash, bounds.key)) ??
-        summarizer.open(hash, METRIC, service?.origin, describe, new Histogram(bounds));
-      sample.value.observe(span.durationMs, weights.ofTraceState(bytes, span.traceStateStart, span.traceStateEnd));
-      sample.records++;
+      const { nameStart, nameEnd } = span.read(cursor, view);
+      const service = nameEnd - nameStart <= MAX_ATTRIBUTE_BYTES ? serviceAt(cursor.resource, cursor) : undefined;
+      const family = service ? familyIn(service, span, bounds) : overflow;
+      const fits =
+        service &&
+        dimensions.read(cursor, view, hash.resume(family.hash).add(view, nameStart, nameEnd), span.attributesStart);
+      const weight = weights.ofTraceState(bytes, span.traceStateStart, span.traceStateEnd);
+      summarizer.observe({ family, hash: fits ? hash : undefined, describe }, span.durationMs, weight, 1);
     }
   }
 

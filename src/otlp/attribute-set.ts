@@ -23,7 +23,7 @@ const INT_TAG = tagOf(3, VARINT);
 const DOUBLE_TAG = tagOf(4, FIXED64);
 
 /** Whether a `KeyValue` is short, holds a single value, and has the one spelling already. Nearly all do. */
-function isPlain(bytes: Uint8Array, start: number, end: number): boolean {
+export function isPlain(bytes: Uint8Array, start: number, end: number): boolean {
   const keyLength = bytes[start + 1];
   const at = start + 2 + keyLength;
   const length = end - at - 2;
@@ -60,31 +60,28 @@ export function writeAttribute(out: Writer, key: string, value: model.AnyValue):
   encode(out, AnyValue, value).end(mark).end(entry);
 }
 
+/** Appends a `KeyValue` that `isPlain` as an entry of a set. */
+export function writePlainEntry(out: Writer, view: DataView, start: number, end: number): void {
+  out.reserve(2);
+  out.bytes[out.length++] = ENTRY_TAG;
+  out.bytes[out.length++] = end - start;
+  out.short(view, start, end);
+}
+
 /** Appends an entry whose value is the text in a range. */
-export function writeText(out: Writer, key: Uint8Array, bytes: Uint8Array, start: number, end: number): void {
+export function writeText(out: Writer, key: DataView, view: DataView, start: number, end: number): void {
+  const keyLength = key.byteLength;
   const length = end - start;
-  const size = key.length + length + 6;
+  const size = keyLength + length + 6;
   if (size >= 0x80) {
     const entry = out.begin(ENTRY, size);
-    const value = out.bytesField(KEY, key).begin(VALUE, length);
-    out.bytesField(STRING_VALUE, bytes, start, end).end(value).end(entry);
+    const value = out.tag(KEY, LENGTH).varint(keyLength).short(key, 0, keyLength).begin(VALUE, length);
+    out.tag(STRING_VALUE, LENGTH).varint(length).short(view, start, end).end(value).end(entry);
     return;
   }
   // Every length takes one byte.
-  out.reserve(size + 2);
-  const target = out.bytes;
-  let at = out.length;
-  target[at++] = ENTRY_TAG;
-  target[at++] = size;
-  target[at++] = KEY_TAG;
-  target[at++] = key.length;
-  for (let i = 0; i < key.length; i++) target[at++] = key[i];
-  target[at++] = VALUE_TAG;
-  target[at++] = length + 2;
-  target[at++] = STRING_TAG;
-  target[at++] = length;
-  for (let i = start; i < end; i++) target[at++] = bytes[i];
-  out.length = at;
+  out.fixed32(ENTRY_TAG | (size << 8) | (KEY_TAG << 16) | (keyLength << 24)).short(key, 0, keyLength);
+  out.fixed32(VALUE_TAG | ((length + 2) << 8) | (STRING_TAG << 16) | (length << 24)).short(view, start, end);
 }
 
 /** The set with `key` set to `value`. */

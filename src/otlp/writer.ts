@@ -128,6 +128,15 @@ export class Writer {
     return this;
   }
 
+  /** Like `raw`, and quicker for a short range. */
+  short(source: DataView, start: number, end: number): this {
+    this.reserve(end - start);
+    if (end - start >= 8) copyWords(source, start, end, this.view, this.length);
+    else for (let i = start; i < end; i++) this.bytes[this.length + i - start] = source.getUint8(i);
+    this.length += end - start;
+    return this;
+  }
+
   /** A whole length-delimited field. */
   bytesField(number: number, source: Uint8Array, start = 0, end = source.length): this {
     return this.tag(number, LENGTH)

@@ -11,8 +11,8 @@ import { messageOf } from '../../src/component/outcome.ts';
 import { NoMemory } from '../../src/component/reservation.ts';
 import type { Standing } from '../../src/component/resident.ts';
 import type { StoringContext } from '../../src/component/stage.ts';
-import type { Value } from '../../src/otlp/points/value.ts';
 import { type Head, Journal, type State } from './journal.ts';
+import { type Merged, merge } from './merge.ts';
 import { payloadsOf } from './output.ts';
 import { Senders } from './senders.ts';
 import type { SummaryReader } from './summary.ts';
@@ -45,12 +45,6 @@ export interface Settings {
   readonly shards: number;
   /** Equal in two versions if both send each series and each sender to the same object. */
   readonly sharding: string;
-}
-
-/** How many of a summary's records could not be added, for each reason. */
-export interface Refused {
-  senders: number;
-  buckets: number;
 }
 
 /** Changes that wait for their row. */
@@ -86,11 +80,11 @@ export class Aggregation {
   }
 
   /** Adds a summary to the open interval. It is stored by `commit`. Throws before it has added any of it. */
-  add(summary: SummaryReader, settings: Settings): Refused {
+  add(summary: SummaryReader, settings: Settings): Merged {
     const { context, maxSeries, shards } = settings;
     const now = context.clock.now();
     const state = this.advance(settings, now);
-    const { head, table, senders } = state;
+    const { head, table } = state;
     const mayGrow = this.makeRoom(state, summary);
     if (!head.open) open(head, settings.interval, now);
     head.lineage = context.backlog.lineage();
@@ -98,32 +92,12 @@ export class Aggregation {
     if (table.pendingPoints === 0) head.firstAt = now;
     head.lastAt = now;
 
-    const { journal } = this;
-    const refused = { senders: 0, buckets: 0 };
     const limit = mayGrow ? Math.ceil(maxSeries / shards) : 0;
-    let overflowed = 0;
-    while (summary.next()) {
-      const { sent, metric, records } = summary;
-      let value: Value | undefined = summary.value;
-      if (sent)
-        value = senders.admits(sent, value, mayGrow)
-          ? senders.difference(sent, metric, value, now, journal.remembered)
-          : undefined;
-      if (!value) refused.senders += records;
-      // A sender that has nothing new keeps a cumulative series alive, and leaves a delta series idle.
-      if (!value || (sent && value.empty && !settings.cumulative)) continue;
-      const series = table.seriesFor(summary, value.layout, limit, shards > 1 ? summary.shard : undefined);
-      if (!series) {
-        refused.buckets += records;
-        continue;
-      }
-      journal.added(table, series, value);
-      table.add(series, value);
-      if (series.overflow) overflowed += records;
-    }
-    if (overflowed > 0) context.note('overflow', overflowed);
+    const room = { maxSeries: limit, senders: mayGrow, shard: shards > 1 ? summary.shard : undefined };
+    const merged = merge(summary, state, this.journal, room, settings.cumulative, now);
+    if (merged.overflowed > 0) context.note('overflow', merged.overflowed);
     this.lease(state);
-    return refused;
+    return merged;
   }
 
   /** Whether there is room for new series and senders, and not only for those that it has. Throws `NoMemory`. */

@@ -466,12 +466,12 @@ describe('storage', () => {
 
   test('a removed stage sends its last interval and deletes its rows, but not one of another format', async () => {
     const weir = await start({ temporality: 'cumulative' });
-    weir.store().add('series 2', Uint8Array.of(255));
+    weir.store().add('series 9', Uint8Array.of(255));
     await weir.add(total(1n, { time: 1 }));
     await weir.push({});
     await weir.until(600);
     expect(weir.values()).toEqual([0n, 1n]);
-    expect(weir.rows().map(({ label }) => label)).toEqual(['series 2']);
+    expect(weir.rows().map(({ label }) => label)).toEqual(['series 9']);
   });
 
   test('what waits is reported, can be purged, and is sent early at a shutdown', async () => {

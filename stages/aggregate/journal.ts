@@ -1,21 +1,27 @@
 /**
- * The state of one object, in rows. A row is a run of entries: a series, a delta that was added to one, a sender as it now
- * is, or the head. So reading the rows in their order gives the state, whatever the topology has become. Now and then the
- * whole state is written, and the rows before it are deleted. A row of another format is left as it is.
+ * The state of one object, in rows. A row is a run of entries: a series, a delta or some observations that were added
+ * to one, a sender as it now is, or the head. So reading the rows in their order gives the state, whatever the topology has
+ * become. Now and then the whole state is written, and the rows before it are deleted. A row of another format is left as
+ * it is.
  */
 import { MIB } from '../../src/component/budget.ts';
 import { rowsOf, type Store } from '../../src/component/store.ts';
+import type { Histogram } from '../../src/otlp/points/histogram.ts';
 import { KEY_WORDS } from '../../src/otlp/points/key-table.ts';
+import { ObservationReader } from '../../src/otlp/points/observations.ts';
 import { Packer, Unpacker } from '../../src/otlp/points/packing.ts';
 import type { Value } from '../../src/otlp/points/value.ts';
 import { type Sender, Senders } from './senders.ts';
 import { KINDS, packMetric, packOrigin, unpackMetric, unpackOrigin, unpackValue } from './series.ts';
 import { type Series, SeriesTable } from './table.ts';
 
-const FORMAT = 'series 1';
+const FORMAT = 'series 2';
 
 /** A row takes no more entries once it is this large. The largest entry still fits then. */
 const FULL_BYTES = 1.5 * MIB;
+
+/** Of the observations in one entry. */
+export const MAX_RUN_BYTES = 64 * 1024;
 
 /** The changes that are kept before the whole state is written again, beyond twice its own size. */
 const MAX_CHANGE_BYTES = 16 * MIB;
@@ -42,7 +48,7 @@ export interface State {
   senders: Senders;
 }
 
-const ENTRY = { head: 0, series: 1, delta: 2, sender: 3 };
+const ENTRY = { head: 0, series: 1, delta: 2, sender: 3, observations: 4 };
 const HAS = { overflow: 1, total: 2, carry: 4 };
 
 const encoder = new TextEncoder();
@@ -94,6 +100,11 @@ function packDelta(packer: Packer, { number }: Series, delta: Value): void {
 function unpackDelta(from: Unpacker, table: SeriesTable): void {
   const series = table.all.values[from.number()];
   table.add(series, unpackValue(from, series.metric.kind));
+}
+
+function unpackObservations(from: Unpacker, { all }: SeriesTable): void {
+  for (const one = new ObservationReader(from.bytes()); one.next(); )
+    (all.values[one.number].pending as Histogram).observe(one.value, one.weight);
 }
 
 function packSender(packer: Packer, { key, startedAt, time, seenAt, kind, value }: Sender): void {
@@ -164,6 +175,7 @@ export class Journal {
       for (const from = new Unpacker(this.store.read(id) as Uint8Array); !from.done; ) {
         const entry = from.number();
         if (entry === ENTRY.delta) unpackDelta(from, table);
+        else if (entry === ENTRY.observations) unpackObservations(from, table);
         else if (entry === ENTRY.series) unpackSeries(from, table);
         else if (entry === ENTRY.sender) senders.set(unpackSender(from));
         else {
@@ -180,6 +192,11 @@ export class Journal {
   added(table: SeriesTable, series: Series, delta: Value): void {
     while (this.series < table.size) packSeries(this.unstored().next(), table, table.all.values[this.series++]);
     packDelta(this.unstored().next(), series, delta);
+  }
+
+  /** Notes a run of observations, for series that have been given a delta before. It must fit `MAX_RUN_BYTES`. */
+  observed(run: Uint8Array): void {
+    this.unstored().next().number(ENTRY.observations).bytes(run);
   }
 
   readonly remembered = (sender: Sender): void => packSender(this.unstored().next(), sender);
@@ -203,7 +220,7 @@ export class Journal {
     const { table, senders } = state;
     const { rows, bytes } = this.write((add) => {
       const entries = new Entries(this.wholeBytes, add);
-      for (const series of table.all.values) {
+      for (const series of table.whole()) {
         packSeries(entries.next(), table, series);
         if (series.pending) packDelta(entries.next(), series, series.pending);
       }

@@ -18,8 +18,8 @@ import { fieldNumber } from '../../src/otlp/schema.ts';
 import { FieldReader, readFixed64, readString, readVarint } from '../../src/otlp/wire.ts';
 import { Writer } from '../../src/otlp/writer.ts';
 import { Origins, type Surroundings } from './origins.ts';
-import { beginSeries, headOf, type Kind, MAX_ATTRIBUTE_BYTES, type Metric, metricOf, NOWHERE } from './series.ts';
-import { Summarizer } from './summary.ts';
+import { beginSeries, type Family, familyOf, headOf, type Kind, MAX_ATTRIBUTE_BYTES, metricOf } from './series.ts';
+import { Summarizer } from './summarizer.ts';
 
 const METRIC = { name: 1, description: 2, unit: 3, metadata: 12 };
 const DATA = { temporality: 2, monotonic: 3 };
@@ -38,11 +38,10 @@ const UNMERGEABLE =
   'match its bounds or its count cannot be merged';
 
 /** What the points of one `Metric` message share. */
-interface Stream extends Surroundings {
-  readonly metric: Metric;
-  readonly cumulative: boolean;
-  /** Where the hashes of its series begin. */
-  readonly series: Hash128;
+interface Stream {
+  readonly family: Family;
+  /** Where the hashes of its senders begin. Missing for deltas. */
+  readonly senders: Hash128 | undefined;
   readonly attributesField: number;
   readonly flagsField: number;
   /** Those of its last histogram. */
@@ -73,11 +72,8 @@ function streamOf({ bytes, container: data, type }: Cursor, at: Container, aroun
   const monotonic = kind === 'sum' && flag(DATA.monotonic) !== 0;
   const metric = metricOf(naming, kind, monotonic, head.raw(headOf(naming)).finish());
   return {
-    origin: around.origin,
-    sender: beginSeries(new Hash128(), metric, { ...NOWHERE, key: keyOf(around.sender) }),
-    metric,
-    cumulative: temporality === CUMULATIVE,
-    series: beginSeries(new Hash128(), metric, around.origin ?? NOWHERE),
+    family: familyOf(metric, around.origin),
+    senders: temporality === CUMULATIVE ? beginSeries(metric, keyOf(around.sender)) : undefined,
     attributesField: fieldNumber(type, 'attributes'),
     flagsField: fieldNumber(type, 'flags'),
     bounds: undefined,
@@ -85,7 +81,7 @@ function streamOf({ bytes, container: data, type }: Cursor, at: Container, aroun
 }
 
 function readValue({ bytes, start, end }: Cursor, stream: Stream, time: bigint): Value | undefined {
-  const { kind, monotonic } = stream.metric;
+  const { kind, monotonic } = stream.family.metric;
   if (kind === 'exponential_histogram') return Exponential.read(bytes, start, end);
   if (kind === 'histogram') {
     const histogram = Histogram.read(bytes, start, end, stream.bounds);
@@ -121,28 +117,15 @@ export function pointReducer(keeps: (key: string) => boolean, shards: number, wh
     const value = readValue(cursor, stream, time);
     if (!value) return 'unmergeable';
 
-    const { metric, cumulative } = stream;
-    const fits = sets.read(
-      bytes,
-      start,
-      end,
-      stream.attributesField,
-      cumulative ? sender.resume(stream.sender) : undefined,
-    );
-    const origin = fits ? stream.origin : undefined;
-    if (origin) series.resume(stream.series).add(sets.kept.view, 0, sets.kept.length);
-    if (cumulative) {
+    const { family, senders, attributesField } = stream;
+    const fits = sets.read(bytes, start, end, attributesField, senders && sender.resume(senders));
+    const hash = fits ? series.resume(family.hash).add(sets.kept.view, 0, sets.kept.length) : undefined;
+    const target = { family, hash, describe };
+    if (senders) {
       startTime.length = 0;
       sender.add(startTime.fixed64(startedAt).view, 0, startTime.length);
-      const sent = { key: keyOf(sender), startedAt: Number(startedAt / 1_000_000n), time };
-      summarizer.open(series, metric, origin, describe, value, sent).records++;
-      return undefined;
-    }
-    const sample =
-      (origin && summarizer.find(series, value.layout)) ??
-      summarizer.open(series, metric, origin, describe, value.blank());
-    sample.value.add(value);
-    sample.records++;
+      summarizer.addCumulative(target, value, { key: keyOf(sender), startedAt: Number(startedAt / 1_000_000n), time });
+    } else summarizer.add(target, value, 1);
     return undefined;
   }
 

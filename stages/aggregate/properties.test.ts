@@ -188,26 +188,45 @@ const spanOf = ({ service, name, failed, route, ms, threshold }) => {
 
 const SPANS = { dimensions: 'route', buckets: BOUNDS.map((ms) => `${ms}ms`) };
 
+function modelOfSpans(all) {
+  const model = new Map();
+  for (const one of all) {
+    const resource = { 'service.name': one.service };
+    const attributes = {
+      ...resource,
+      ...(one.route && { route: one.route }),
+      'span.name': one.name,
+      'span.kind': 'SPAN_KIND_UNSPECIFIED',
+      'status.code': one.failed ? 'STATUS_CODE_ERROR' : 'STATUS_CODE_UNSET',
+    };
+    const series = (name) => seriesOf({ name: `traces.span.metrics.${name}`, resource, attributes });
+    addTo(model, series('calls'), scaled({ value: 1 }, one));
+    addTo(model, series('duration'), scaled(numbersOf(histogramOf([one.ms])), one));
+  }
+  return withoutZeros(model);
+}
+
 test('span_metrics gives the count and the durations of the spans of each series', async () => {
   const property = fc.asyncProperty(records, settings, breaks, async (all, spec, before) => {
-    const model = new Map();
-    for (const one of all) {
-      const resource = { 'service.name': one.service };
-      const attributes = {
-        ...resource,
-        ...(one.route && { route: one.route }),
-        'span.name': one.name,
-        'span.kind': 'SPAN_KIND_UNSPECIFIED',
-        'status.code': one.failed ? 'STATUS_CODE_ERROR' : 'STATUS_CODE_UNSET',
-      };
-      const series = (name) => seriesOf({ name: `traces.span.metrics.${name}`, resource, attributes });
-      addTo(model, series('calls'), scaled({ value: 1 }, one));
-      addTo(model, series('duration'), scaled(numbersOf(histogramOf([one.ms])), one));
-    }
     const points = await run('span_metrics', { ...spec, ...SPANS }, 'traces', all, spanOf, before);
-    expect(totalsOf(points)).toEqual(withoutZeros(model));
+    expect(totalsOf(points)).toEqual(modelOfSpans(all));
   });
   await fc.assert(property, seeded(12));
+});
+
+test.for([
+  ['few series, which are added up before the hop', 2],
+  ['many series, whose spans cross it one by one', 701],
+])('span_metrics gives the same for large requests with %s', async ([, names]) => {
+  const all = Array.from({ length: 6000 }, (_, i) => ({
+    service: 'shop',
+    name: String(i % names).padEnd(i % names === 1 ? 200 : 1, '.'),
+    ms: [0, 1, 4, 5, 64, 1000, 3][i % 7],
+    threshold: Object.keys(WEIGHTS)[i % 3],
+  }));
+  const before = all.map((_, i) => ({ 4500: 'request', 5000: 'restart' })[i]).values();
+  const points = await run('span_metrics', { ...SPANS, interval: '10s' }, 'traces', all, spanOf, before);
+  expect(totalsOf(points)).toEqual(modelOfSpans(all));
 });
 
 test('max_series bounds the series of each interval, and changes no total', async () => {

@@ -3,7 +3,7 @@ import { withAttribute } from '../../src/otlp/attribute-set.ts';
 import { Hash128 } from '../../src/otlp/hash.ts';
 import { encode } from '../../src/otlp/objects.ts';
 import { Exponential } from '../../src/otlp/points/exponential.ts';
-import { Histogram } from '../../src/otlp/points/histogram.ts';
+import { type Bounds, Histogram } from '../../src/otlp/points/histogram.ts';
 import { Gauge, Sum } from '../../src/otlp/points/numbers.ts';
 import { type Key, keyOf, Packer, type Unpacker } from '../../src/otlp/points/packing.ts';
 import type { Value } from '../../src/otlp/points/value.ts';
@@ -49,6 +49,20 @@ export interface Description {
   readonly attributes: Uint8Array;
 }
 
+/** What many of an event's series have in common, which is hashed and sent once for all of them. */
+export interface Family {
+  readonly key: Key;
+  /** Where the hashes of its series begin. */
+  readonly hash: Hash128;
+  readonly metric: Metric;
+  /** Missing for what goes to the overflow series. */
+  readonly origin: Origin | undefined;
+  /** Set where its series are histograms that are made of observations. */
+  readonly bounds: Bounds | undefined;
+  /** Those that each of its series has before its own. */
+  readonly attributes: Uint8Array;
+}
+
 export interface Identity extends Description {
   readonly key: Int32Array;
 }
@@ -56,7 +70,7 @@ export interface Identity extends Description {
 /** About what each takes in memory, and in the request that is made of it. */
 export const metricBytes = ({ head, countHead }: Metric): number => 800 + 2 * (head.length + countHead.length);
 export const originBytes = ({ resource, scope }: Origin): number => 600 + 2 * (resource.length + scope.length);
-export const seriesBytes = (attributeBytes: number): number => 400 + 3 * attributeBytes;
+export const seriesBytes = (attributeBytes: number): number => 250 + 3 * attributeBytes;
 
 export const addBytes = (hash: Hash128, bytes: Uint8Array): Hash128 =>
   hash.add(new DataView(bytes.buffer, bytes.byteOffset, bytes.length), 0, bytes.length);
@@ -84,14 +98,14 @@ export const headOf = ({ name, unit }: Naming): Uint8Array =>
 const keys = new Packer();
 
 /** Begins the hash of a series. What tells it from the others of its metric and origin is added to that. */
-export function beginSeries(hash: Hash128, metric: Metric, origin: Origin): Hash128 {
+export function beginSeries(metric: Metric, origin: Key): Hash128 {
   keys.out.length = 0;
-  const { out } = keys.key(metric.key).key(origin.key);
-  return hash.reset(0).add(out.view, 0, out.length);
+  const { out } = keys.key(metric.key).key(origin);
+  return new Hash128().reset(0).add(out.view, 0, out.length);
 }
 
 const identityOf = (metric: Metric, origin: Origin, attributes: Uint8Array): Identity => ({
-  key: addBytes(beginSeries(new Hash128(), metric, origin), attributes).words,
+  key: addBytes(beginSeries(metric, origin.key), attributes).words,
   metric,
   origin,
   attributes,
@@ -103,7 +117,14 @@ export function originOf(resource: Uint8Array, scope: Uint8Array, ofResource = h
 
 export const hashOf = (bytes: Uint8Array): Hash128 => addBytes(new Hash128().reset(0), bytes);
 
-export const NOWHERE: Origin = originOf(NO_BYTES, NO_BYTES);
+const NOWHERE: Origin = originOf(NO_BYTES, NO_BYTES);
+
+export function familyOf(metric: Metric, origin: Origin | undefined, bounds?: Bounds, attributes = NO_BYTES): Family {
+  const hash = beginSeries(metric, (origin ?? NOWHERE).key);
+  if (!origin) hash.mix(1);
+  else if (attributes.length > 0) addBytes(hash, attributes);
+  return { key: keyOf(hash), hash, metric, origin, bounds, attributes };
+}
 
 /** Resources are the clients' choice too, so it has none. Where there are several shards, each writes its own. */
 export function overflowOf(metric: Metric, shard: number | undefined): Identity {

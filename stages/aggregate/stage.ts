@@ -6,8 +6,9 @@ import type { Resident } from '../../src/component/resident.ts';
 import { type Reducer, type StoringStageType, storingStage } from '../../src/component/stage.ts';
 import type { ComponentType } from '../../src/component/type.ts';
 import { SIGNALS, type Signal } from '../../src/otlp/schema.ts';
-import { Aggregation, type Refused, type Settings } from './aggregation.ts';
+import { Aggregation, type Settings } from './aggregation.ts';
 import type { SeriesSpec } from './fields.ts';
+import type { Merged } from './merge.ts';
 import { SummaryReader } from './summary.ts';
 
 interface SeriesStage<Spec> extends ComponentType<Spec> {
@@ -23,7 +24,7 @@ const FULL = retry('it holds as much as its max_bytes allows', { untried: true }
 const TOO_MANY_SENDERS = 'it cannot remember more senders of cumulative metrics; send deltas, or raise shards';
 const TOO_MANY_BUCKETS = 'a histogram has more series and sets of buckets than max_series allows';
 
-function outcomeOf({ senders, buckets }: Refused): Outcome {
+function outcomeOf({ senders, buckets }: Merged): Outcome {
   if (senders + buckets === 0) return DELIVERED;
   const warnings = [...(senders > 0 ? [TOO_MANY_SENDERS] : []), ...(buckets > 0 ? [TOO_MANY_BUCKETS] : [])];
   return { kind: 'delivered', leftOut: senders + buckets, warnings };

@@ -2,27 +2,25 @@
  * What crosses the hop: one event's records, added up by series. All work on attributes is done by then, so that an
  * object only looks up keys and adds numbers. Both ends run the same version of the topology.
  *
- * A summary is a header, its metrics, the attributes of all its samples, and the samples.
+ * A *sample* is what the event has for one series, or from one sender. A summary is a header and its families, and then
+ * five columns: the samples' keys, their rows, their own attributes, the observations, and the values of those that have
+ * one. So a sample with only observations needs no object at either end.
  */
-import { MIB } from '../../src/component/budget.ts';
-import type { Call } from '../../src/component/context.ts';
 import type { Summary } from '../../src/component/stage.ts';
-import { Hash128 } from '../../src/otlp/hash.ts';
-import { TooLarge } from '../../src/otlp/limits.ts';
-import { Histogram } from '../../src/otlp/points/histogram.ts';
+import { Grid } from '../../src/otlp/points/grid.ts';
+import { type Bounds, Histogram, packBounds, unpackBounds } from '../../src/otlp/points/histogram.ts';
 import { KEY_WORDS, KeyTable } from '../../src/otlp/points/key-table.ts';
-import { Sum } from '../../src/otlp/points/numbers.ts';
+import { OBSERVATION_BYTES, ObservationReader, writeObservation } from '../../src/otlp/points/observations.ts';
 import { type Key, Packer, Unpacker } from '../../src/otlp/points/packing.ts';
 import type { Value } from '../../src/otlp/points/value.ts';
 import { keepShapes } from '../../src/otlp/shapes.ts';
+import { viewOf } from '../../src/otlp/view.ts';
 import { Writer } from '../../src/otlp/writer.ts';
 import {
-  beginSeries,
+  type Family,
   type Identity,
   type Metric,
   metricBytes,
-  NOWHERE,
-  type Origin,
   originBytes,
   packMetric,
   packOrigin,
@@ -33,19 +31,15 @@ import {
 } from './series.ts';
 
 /** A Worker and an object of different releases meet during a deploy. */
-const FORMAT = 1;
+const FORMAT = 2;
 
-/** Past this much in one event, the deltas of further series go to their metric's overflow series. */
-const SERIES_BYTES = 16 * MIB;
-/** Metrics and senders cannot, and past this much the event is rejected. */
-const MAX_BYTES = 24 * MIB;
-const RESERVE_STEP = MIB / 4;
+/** A sample's row: the number of its family, where its attributes end, and how many of the event's records it accounts for. */
+const ROW = { family: 0, end: 4, records: 8, bytes: 12 };
 
-/** After an event that took more than this, its buffers are not kept for the next. */
-const KEPT_BYTES = MIB;
-
-const HAS_ORIGIN = 1;
-const HAS_SENDER = 2;
+/** With more observations than this for each sample they are added up, so a summary's size does not follow its records. */
+const FEW = 8;
+/** While an event is read, that waits for this many more. */
+const SLACK = 1024;
 
 /** Who sent a cumulative point, and when. */
 export interface Sent {
@@ -55,168 +49,152 @@ export interface Sent {
   readonly time: bigint;
 }
 
-/** What an event has for one series, or from one sender. */
-export class Sample<V extends Value = Value> {
-  /** How many of the event's records it accounts for. */
-  records = 0;
-
-  constructor(
-    readonly metric: Metric,
-    /** Missing for a sample that goes to the overflow series. */
-    readonly origin: Origin | undefined,
-    readonly attributeBytes: number,
-    readonly value: V,
-    /** Set where the value is cumulative. */
-    readonly sent: Sent | undefined,
-  ) {}
+export interface Valued {
+  readonly value: Value;
+  /** Set where the value is cumulative. */
+  readonly sent?: Sent;
 }
 
-/** The samples for one shard. */
-class Part {
-  readonly samples = new KeyTable<Sample>();
-  readonly attributes = new Writer();
-  private readonly metrics = new Map<Key, Metric>();
-  private readonly origins = new Set<Key>();
-  /** About what they would take in an object to which all of them are new. */
-  private bytes = 0;
+/** Appends the attributes that a series has beyond its family's. */
+export type Describe = (out: Writer) => void;
 
-  /** Gives how many bytes that adds. */
-  add(key: Int32Array, sample: Sample): number {
-    const { metrics, origins, samples } = this;
-    const { metric, origin } = sample;
-    const previous = samples.values.at(-1);
-    let bytes = seriesBytes(sample.attributeBytes) + sample.value.bytes;
-    if (metric !== previous?.metric && !metrics.has(metric.key)) {
-      metrics.set(metric.key, metric);
-      bytes += metricBytes(metric);
-    }
-    if (origin && origin !== previous?.origin && !origins.has(origin.key)) {
-      origins.add(origin.key);
-      bytes += originBytes(origin);
-    }
-    samples.add(key, sample);
-    this.bytes += bytes;
-    return bytes;
+/** Gathers the samples of one shard, for one event after another. */
+export class SummaryWriter {
+  readonly samples = new KeyTable<Valued | undefined>();
+  /** About what they would take in an object to which all of them are new. */
+  bytes = 0;
+  private records = 0;
+  private readonly rows = new Writer();
+  private readonly attributes = new Writer();
+  private readonly observations = new Writer();
+  private readonly packer = new Packer();
+  private families: Family[] = [];
+  private readonly numbers = new Map<Key, number>();
+  /** The metrics and origins that are counted in `bytes`. */
+  private readonly counted = new Set<Key>();
+
+  /** Begins a sample, and gives its number. */
+  open(key: Int32Array, family: Family, describe: Describe, valued: Valued | undefined): number {
+    const { attributes, families } = this;
+    const { origin, bounds } = family;
+    const start = attributes.length;
+    if (origin) describe(attributes);
+    const number = family === families[families.length - 1] ? families.length - 1 : this.numberOf(family);
+    this.rows.fixed32(number).fixed32(attributes.length).fixed32(0);
+    this.bytes += seriesBytes(family.attributes.length + attributes.length - start);
+    this.bytes += bounds ? Histogram.bytesOf(bounds) + Grid.rowBytes(bounds) : (valued as Valued).value.bytes;
+    return this.samples.add(key, valued);
   }
 
-  pack(partition: number): Summary {
-    const { attributes, metrics } = this;
-    const { values, keys } = this.samples;
-    const packer = new Packer(512 + attributes.length + 80 * values.length);
-    packer.number(FORMAT).number(partition).number(this.bytes).number(metrics.size);
-    for (const metric of metrics.values()) packer.shared(metric, packMetric);
-    packer.bytes(attributes.bytes, 0, attributes.length);
-    let total = 0;
-    for (let i = 0; i < values.length; i++) {
-      const { metric, origin, attributeBytes, value, sent, records } = values[i];
-      packer.words(keys, KEY_WORDS * i).shared(metric, packMetric);
-      packer.number(records).number((origin ? HAS_ORIGIN : 0) | (sent ? HAS_SENDER : 0));
-      if (origin) packer.shared(origin, packOrigin).number(attributeBytes);
-      if (sent) packer.key(sent.key).number(sent.startedAt).int64(sent.time);
-      value.pack(packer);
-      total += records;
+  count(sample: number, records: number): void {
+    const { view } = this.rows;
+    const at = ROW.bytes * sample + ROW.records;
+    view.setUint32(at, view.getUint32(at, true) + records, true);
+    this.records += records;
+  }
+
+  observe(sample: number, value: number, weight: number): void {
+    writeObservation(this.observations, sample, value, weight);
+    this.addUpPast(FEW * this.samples.values.length + SLACK);
+  }
+
+  private addUpPast(most: number): void {
+    if (this.observations.length > OBSERVATION_BYTES * most) this.addUp();
+  }
+
+  private addUp(): void {
+    const { values } = this.samples;
+    for (const one = new ObservationReader(this.observations.finish()); one.next(); ) {
+      values[one.number] ??= { value: new Histogram(this.familyOf(one.number).bounds as Bounds) };
+      ((values[one.number] as Valued).value as Histogram).observe(one.value, one.weight);
     }
-    return { partition, records: total, bytes: packer.out.finish() };
+    this.observations.length = 0;
+  }
+
+  private familyOf(sample: number): Family {
+    return this.families[this.rows.view.getUint32(ROW.bytes * sample + ROW.family, true)];
+  }
+
+  private numberOf(family: Family): number {
+    const { counted, numbers } = this;
+    const { key, metric, origin } = family;
+    const known = numbers.get(key);
+    if (known !== undefined) return known;
+    if (!counted.has(metric.key)) this.bytes += metricBytes(metric);
+    if (origin && !counted.has(origin.key)) this.bytes += originBytes(origin);
+    counted.add(metric.key).add((origin ?? metric).key);
+    numbers.set(key, this.families.length);
+    return this.families.push(family) - 1;
+  }
+
+  finish(partition: number): Summary {
+    const { values, keys } = this.samples;
+    this.addUpPast(FEW * values.length);
+    const packer = this.packer.reset();
+    packer.number(FORMAT).number(partition).number(this.bytes).number(this.families.length);
+    for (const family of this.families) packFamily(packer, family);
+    packer.bytes(new Uint8Array(keys.buffer, 0, 4 * KEY_WORDS * values.length));
+    for (const column of [this.rows, this.attributes, this.observations]) packer.bytes(column.finish());
+    for (let i = 0; i < values.length; i++) if (values[i]) packValued(packer.number(i), values[i] as Valued);
+    return { partition, records: this.records, bytes: packer.number(values.length).out.finish().slice() };
   }
 
   clear(): void {
     this.samples.clear();
-    this.attributes.length = 0;
-    this.metrics.clear();
-    this.origins.clear();
-    this.bytes = 0;
+    this.rows.length = this.attributes.length = this.observations.length = 0;
+    this.families = [];
+    this.numbers.clear();
+    this.counted.clear();
+    this.bytes = this.records = 0;
   }
 }
 
-/** Adds up one event after another. */
-export class Summarizer {
-  private parts = new Map<number, Part>();
-  private readonly overflow = new Hash128();
-  private call: Call | undefined;
-  private bytes = 0;
-  private reserved = 0;
+export type ReadFamily = Omit<Family, 'key' | 'hash'>;
 
-  constructor(private readonly shards: number) {}
-
-  /** Gives a summary for each shard that gets any of the samples that `fill` opens. */
-  summarize(call: Call, fill: () => void): Summary[] {
-    this.call = call;
-    try {
-      fill();
-      const filled = [...this.parts].filter(([, { samples }]) => samples.values.length > 0);
-      return filled.map(([shard, part]) => part.pack(shard));
-    } finally {
-      if (this.bytes > KEPT_BYTES) this.parts = new Map();
-      for (const part of this.parts.values()) part.clear();
-      this.call = undefined;
-      this.bytes = 0;
-      this.reserved = 0;
-    }
-  }
-
-  /** The sample that a further delta of the series can be added to. */
-  find<V extends Value>(series: Hash128, layout: Key): Sample<V> | undefined {
-    const sample = this.partOf(series).samples.get(series.words);
-    return sample && !sample.sent && sample.value.layout === layout ? (sample as Sample<V>) : undefined;
-  }
-
-  /**
-   * Begins a sample with an empty value, or with a cumulative one. `describe` appends the series' attributes. Without an
-   * origin it goes to the overflow series, whose sample may have begun already. Throws `TooLarge`, and what
-   * `Call.reserve` throws.
-   */
-  open<V extends Value>(
-    series: Hash128,
-    metric: Metric,
-    given: Origin | undefined,
-    describe: (out: Writer) => void,
-    value: V,
-    sent?: Sent,
-  ): Sample<V> {
-    const origin = sent || this.bytes < SERIES_BYTES ? given : undefined;
-    const hash = origin ? series : beginSeries(this.overflow, metric, NOWHERE);
-    const begun = origin || sent ? undefined : this.find<V>(hash, value.layout);
-    if (begun) return begun;
-    const part = this.partOf(hash);
-    const start = part.attributes.length;
-    if (origin) describe(part.attributes);
-    const sample = new Sample(metric, origin, part.attributes.length - start, value, sent);
-    this.bytes += part.add(hash.words, sample);
-    if (this.bytes > MAX_BYTES) throw new TooLarge('too many series in one request; send smaller batches');
-    if (this.bytes >= this.reserved + RESERVE_STEP) {
-      this.reserved = this.bytes;
-      this.call?.reserve(this.bytes + RESERVE_STEP);
-    }
-    return sample;
-  }
-
-  private partOf({ words }: Hash128): Part {
-    const shard = (words[0] >>> 2) % this.shards;
-    let part = this.parts.get(shard);
-    if (!part) {
-      part = new Part();
-      this.parts.set(shard, part);
-    }
-    return part;
-  }
+function packFamily(packer: Packer, { metric, attributes, origin, bounds }: Family): void {
+  packer.shared(metric, packMetric).bytes(attributes);
+  packer.number(origin ? 1 : 0);
+  if (origin) packer.shared(origin, packOrigin);
+  packer.number(bounds ? 1 : 0);
+  if (bounds) packer.shared(bounds, packBounds);
 }
+
+const unpackFamily = (from: Unpacker): ReadFamily => ({
+  metric: from.shared(unpackMetric),
+  attributes: from.bytes(),
+  origin: from.number() === 1 ? from.shared(unpackOrigin) : undefined,
+  bounds: from.number() === 1 ? from.shared(unpackBounds) : undefined,
+});
+
+function packValued(packer: Packer, { value, sent }: Valued): void {
+  packer.number(sent ? 1 : 0);
+  if (sent) packer.key(sent.key).number(sent.startedAt).int64(sent.time);
+  value.pack(packer);
+}
+
+const joined = new Writer();
 
 /** Steps through the samples of a summary. What it gives of one serves until the next, except a cumulative value. */
 export class SummaryReader {
   readonly shard: number;
   /** About what the summary would take in an object to which all of it is new. */
   readonly bytes: number;
+  readonly families: readonly ReadFamily[];
   readonly metrics: readonly Metric[];
-  readonly key = new Int32Array(KEY_WORDS);
-  metric!: Metric;
-  origin: Origin | undefined;
-  value!: Value;
-  sent: Sent | undefined;
-  records = 0;
+  /** Those of all its samples, one after another. */
+  readonly keys: Int32Array;
+  /** They have the numbers of its samples. */
+  readonly observations: Uint8Array;
+  /** The number of the sample, and that of its family. */
+  sample = -1;
+  family = 0;
+  value: Value | undefined = undefined;
+  sent: Sent | undefined = undefined;
   private readonly from: Unpacker;
+  private readonly rows: DataView;
   private readonly attributes: Uint8Array;
-  private start = 0;
-  private end = 0;
+  /** The next sample that has a value. */
+  private valued: number;
   /** Is filled again for each delta that has its bounds. */
   private spare: Histogram | undefined;
 
@@ -227,34 +205,52 @@ export class SummaryReader {
     this.from = from;
     this.shard = from.number();
     this.bytes = from.number();
-    this.metrics = Array.from({ length: from.number() }, () => from.shared(unpackMetric));
+    this.families = Array.from({ length: from.number() }, () => unpackFamily(from));
+    this.metrics = [...new Set(this.families.map(({ metric }) => metric))];
+    // A copy, because words must be aligned.
+    this.keys = new Int32Array(new Uint8Array(from.bytes()).buffer);
+    this.rows = viewOf(from.bytes());
     this.attributes = from.bytes();
+    this.observations = from.bytes();
+    this.valued = from.number();
   }
 
   next(): boolean {
-    const { from } = this;
-    if (from.done) return false;
-    from.words(this.key);
-    this.metric = from.shared(unpackMetric);
-    this.records = from.number();
-    const has = from.number();
-    this.origin = has & HAS_ORIGIN ? from.shared(unpackOrigin) : undefined;
-    this.start = this.end;
-    if (this.origin) this.end += from.number();
-    this.sent = has & HAS_SENDER ? { key: from.key(), startedAt: from.number(), time: from.uint64() } : undefined;
-    if (this.sent || this.metric.kind !== 'histogram') this.value = unpackValue(from, this.metric.kind);
-    else this.value = this.spare = Histogram.unpack(from, this.spare);
+    if (KEY_WORDS * ++this.sample >= this.keys.length) return false;
+    this.family = this.field(this.sample, ROW.family);
+    this.value = this.sent = undefined;
+    if (this.sample === this.valued) this.readValue();
     return true;
+  }
+
+  private readValue(): void {
+    const { from } = this;
+    const { kind } = this.families[this.family].metric;
+    if (from.number() === 1) this.sent = { key: from.key(), startedAt: from.number(), time: from.uint64() };
+    if (this.sent || kind !== 'histogram') this.value = unpackValue(from, kind);
+    else this.value = this.spare = Histogram.unpack(from, this.spare);
+    this.valued = from.number();
+  }
+
+  get records(): number {
+    return this.field(this.sample, ROW.records);
   }
 
   /** Nothing for a sample that goes to the overflow series. */
   identity(): Identity | undefined {
-    const { key, metric, origin } = this;
-    return origin && { key, metric, origin, attributes: this.attributes.subarray(this.start, this.end) };
+    const { sample } = this;
+    const { metric, origin, attributes } = this.families[this.family];
+    if (!origin) return undefined;
+    const start = sample > 0 ? this.field(sample - 1, ROW.end) : 0;
+    joined.length = 0;
+    joined.raw(attributes).raw(this.attributes, start, this.field(sample, ROW.end));
+    const key = this.keys.subarray(KEY_WORDS * sample, KEY_WORDS * (sample + 1));
+    return { key, metric, origin, attributes: joined.finish() };
+  }
+
+  private field(sample: number, offset: number): number {
+    return this.rows.getUint32(ROW.bytes * sample + offset, true);
   }
 }
 
-keepShapes(
-  new Sample({} as Metric, undefined, 0, new Sum(0), undefined),
-  new SummaryReader(Uint8Array.of(FORMAT << 1, 0, 0, 0, 0)),
-);
+keepShapes(new SummaryReader(new SummaryWriter().finish(0).bytes));

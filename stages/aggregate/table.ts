@@ -1,6 +1,7 @@
 /** The series of one object: what each has been given in the open interval, and what it keeps from earlier ones. */
 import { MIB } from '../../src/component/budget.ts';
-import { Histogram } from '../../src/otlp/points/histogram.ts';
+import { Grid } from '../../src/otlp/points/grid.ts';
+import { type Bounds, Histogram } from '../../src/otlp/points/histogram.ts';
 import { KeyTable } from '../../src/otlp/points/key-table.ts';
 import type { Key } from '../../src/otlp/points/packing.ts';
 import type { Value } from '../../src/otlp/points/value.ts';
@@ -9,6 +10,7 @@ import {
   type Identity,
   type Metric,
   metricBytes,
+  NO_BYTES,
   type Origin,
   originBytes,
   overflowOf,
@@ -30,7 +32,7 @@ export interface Series extends Description {
   /** Its place in the table. */
   readonly number: number;
   readonly overflow: boolean;
-  /** What has come in the open interval. */
+  /** What has come in the open interval. Whole only as `SeriesTable.whole` gives it. */
   pending: Value | undefined;
   /** With cumulative temporality, all that has been sent since `startedAt`. */
   total: Value | undefined;
@@ -69,16 +71,20 @@ const isLive = ({ pending, total }: Series): boolean => pending !== undefined ||
 
 const fits = ({ pending, total }: Series, layout: Key): boolean => ((pending ?? total)?.layout ?? layout) === layout;
 
-const copy = (bytes: Uint8Array): Uint8Array => new Uint8Array(bytes);
+const SLAB_BYTES = 64 * 1024;
 
 export class SeriesTable {
   readonly all = new KeyTable<Series>();
+  /** By the series' numbers: observations that have yet to be added to what is pending. */
+  readonly grid = new Grid();
   bytes = 0;
   /** The points that the open interval has made so far, and about their size. */
   pendingPoints = 0;
   pendingBytes = 0;
   private readonly usages = new Map<Key, Usage>();
   private readonly origins = new Map<Key, Origin>();
+  /** The room that is left for descriptions. They share buffers, because each buffer costs some 200 bytes and much time. */
+  private slab: Uint8Array = NO_BYTES;
 
   get size(): number {
     return this.all.values.length;
@@ -95,12 +101,10 @@ export class SeriesTable {
    * where there is only one.
    */
   seriesFor(sample: SummaryReader, layout: Key, maxSeries: number, shard: number | undefined): Series | undefined {
-    const known = sample.origin && this.all.get(sample.key);
-    if (known?.pending?.layout === layout) return known;
     const identity = sample.identity();
     const own = identity && this.open(identity, layout, false, maxSeries);
     if (own) return own;
-    const usage = this.usageOf(sample.metric);
+    const usage = this.usageOf(sample.families[sample.family].metric);
     usage.overflow ??= overflowOf(usage.metric, shard);
     return this.open(usage.overflow, layout, true, MAX_OVERFLOW_SERIES);
   }
@@ -110,6 +114,21 @@ export class SeriesTable {
     this.bytes -= pending.bytes;
     pending.add(delta);
     this.bytes += pending.bytes;
+  }
+
+  /** Gives a series that has a pending histogram a row in the grid, unless it has one. */
+  openRow({ number }: Series, bounds: Bounds): void {
+    const layout = this.grid.layoutOf(bounds);
+    if (this.grid.has(number, layout)) return;
+    this.grid.open(number, layout);
+    this.bytes += Grid.rowBytes(bounds);
+  }
+
+  /** Every series, with all that it has been given. */
+  whole(): readonly Series[] {
+    const { values } = this.all;
+    this.grid.drain((number, histogram) => values[number].pending?.add(histogram));
+    return values;
   }
 
   private begin(series: Series, blank: Value): Value {
@@ -141,7 +160,7 @@ export class SeriesTable {
       number: this.size,
       metric: this.usageOf(metric).metric,
       origin: this.originOf(origin),
-      attributes: copy(attributes),
+      attributes: this.copy(attributes),
       overflow,
       pending: undefined,
       total: undefined,
@@ -171,7 +190,7 @@ export class SeriesTable {
   private usageOf(given: Metric): Usage {
     let usage = this.usages.get(given.key);
     if (!usage) {
-      const metric = { ...given, head: copy(given.head), countHead: copy(given.countHead) };
+      const metric = { ...given, head: this.copy(given.head), countHead: this.copy(given.countHead) };
       usage = { metric, series: 0, overflows: 0, overflow: undefined };
       this.usages.set(metric.key, usage);
       this.bytes += metricBytes(metric);
@@ -182,18 +201,27 @@ export class SeriesTable {
   private originOf({ key, resource, scope }: Origin): Origin {
     let origin = this.origins.get(key);
     if (!origin) {
-      origin = { key, resource: copy(resource), scope: copy(scope) };
+      origin = { key, resource: this.copy(resource), scope: this.copy(scope) };
       this.origins.set(key, origin);
       this.bytes += originBytes(origin);
     }
     return origin;
   }
 
+  private copy(bytes: Uint8Array): Uint8Array {
+    if (bytes.length > this.slab.length)
+      this.slab = new Uint8Array(bytes.length + Math.min(this.bytes >> 2, SLAB_BYTES));
+    const copy = this.slab.subarray(0, bytes.length);
+    this.slab = this.slab.subarray(bytes.length);
+    copy.set(bytes);
+    return copy;
+  }
+
   /** Ends the interval, and uses this table up. Gives its points, and the table that the next one begins with. */
   close(closing: Closing): { points: Point[]; next: SeriesTable } {
     const points: Point[] = [];
     const next = new SeriesTable();
-    for (const series of this.all.values) {
+    for (const series of this.whole()) {
       settle(series, closing, points);
       // Fractions alone are not worth crowding out the series of the next interval.
       const kept = series.total !== undefined || (series.carry !== undefined && next.bytes < MAX_SERIES_BYTES / 2);

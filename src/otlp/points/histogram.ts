@@ -30,8 +30,19 @@ export function boundsOf(values: readonly number[]): Bounds {
   return { key: keyOf(new Hash128().reset(0).add(view, 0, view.byteLength)), values };
 }
 
-const packBounds = (packer: Packer, { values }: Bounds): void => void packer.counts(values);
-const unpackBounds = (from: Unpacker, key: Key): Bounds => ({ key, values: from.counts() });
+export const packBounds = (packer: Packer, { values }: Bounds): void => void packer.counts(values);
+export const unpackBounds = (from: Unpacker, key: Key): Bounds => ({ key, values: from.counts() });
+
+/** A binary search with no branch that depends on the value, which the processor would guess wrong half of the time. */
+export function bucketOf({ values }: Bounds, value: number): number {
+  let low = 0;
+  for (let left = values.length + 1; left > 1; ) {
+    const half = left >> 1;
+    low += half & -+(value > values[low + half - 1]);
+    left -= half;
+  }
+  return low;
+}
 
 export const ascending = (values: readonly number[]): boolean =>
   values.every((value, i) => (i === 0 ? !Number.isNaN(value) : value > values[i - 1]));
@@ -42,6 +53,20 @@ export class Histogram extends Distribution implements Value {
     private readonly counts: number[] = zeros(bounds.values.length + 1),
   ) {
     super();
+  }
+
+  static of(bounds: Bounds, counts: number[], sum: number, min: number, max: number): Histogram {
+    const histogram = new Histogram(bounds, counts);
+    histogram.count = total(counts);
+    histogram.sum = sum;
+    histogram.min = min;
+    histogram.max = max;
+    return histogram;
+  }
+
+  /** As if the bounds were its own, which they may be. */
+  static bytesOf({ values }: Bounds): number {
+    return 216 + 16 * values.length;
   }
 
   /** Of the `HistogramDataPoint` in a range. Nothing if it contradicts itself. It shares `likely` if those are its bounds. */
@@ -79,20 +104,12 @@ export class Histogram extends Distribution implements Value {
     return this.bounds.key;
   }
 
-  /** As if the bounds were its own, which they may be. */
   get bytes(): number {
-    return 200 + 16 * this.counts.length;
+    return Histogram.bytesOf(this.bounds);
   }
 
   observe(value: number, weight: number): void {
-    const { values } = this.bounds;
-    let low = 0;
-    for (let high = values.length; low < high; ) {
-      const middle = (low + high) >> 1;
-      if (value > values[middle]) low = middle + 1;
-      else high = middle;
-    }
-    this.counts[low] += weight;
+    this.counts[bucketOf(this.bounds, value)] += weight;
     this.count += weight;
     this.sum += value * weight;
     if (value < this.min) this.min = value;

@@ -16,16 +16,37 @@ export class KeyTable<V> {
   private readonly factors = Int32Array.from({ length: KEY_WORDS }, () => (Math.random() * 2 ** 32) | 1);
 
   get(key: Int32Array): V | undefined {
-    const entry = this.slots[this.slotOf(key, 0)];
-    return entry === 0 ? undefined : this.values[entry - 1];
+    const number = this.numberOf(key);
+    return number < 0 ? undefined : this.values[number];
   }
 
-  /** A value that has this key already keeps its number, and is no longer found. */
-  add(key: Int32Array, value: V): void {
+  /** -1 for a key that it does not have. */
+  numberOf(key: Int32Array): number {
+    return this.slots[this.slotOf(key, 0)] - 1;
+  }
+
+  /**
+   * Of each of many keys. It first reads the slot that each wants most, in a loop with nothing to wait for, so that the
+   * waits for memory overlap.
+   */
+  numbersOf(wanted: Int32Array): number[] {
+    const { slots } = this;
+    const numbers = new Array<number>(wanted.length / KEY_WORDS);
+    for (let i = 0; i < numbers.length; i++) numbers[i] = slots[this.homeOf(wanted, KEY_WORDS * i)] - 1;
+    for (let i = 0; i < numbers.length; i++) {
+      if (numbers[i] >= 0 && !this.isKey(numbers[i], wanted, KEY_WORDS * i))
+        numbers[i] = slots[this.slotOf(wanted, KEY_WORDS * i)] - 1;
+    }
+    return numbers;
+  }
+
+  /** Gives the value's number. One that has this key already keeps its number, and is no longer found. */
+  add(key: Int32Array, value: V): number {
     const at = KEY_WORDS * this.values.length;
     if (at === this.keys.length) this.grow();
     for (let i = 0; i < KEY_WORDS; i++) this.keys[at + i] = key[i];
     this.slots[this.slotOf(key, 0)] = this.values.push(value);
+    return this.values.length - 1;
   }
 
   keyOf(number: number): Int32Array {
@@ -40,17 +61,31 @@ export class KeyTable<V> {
 
   /** The slot that has the key, or else the free one where it belongs. */
   private slotOf(words: Int32Array, from: number): number {
-    const { slots, keys, factors } = this;
-    const a = words[from];
-    const b = words[from + 1];
-    const c = words[from + 2];
-    const d = words[from + 3];
+    const { slots } = this;
+    let slot = this.homeOf(words, from);
+    while (slots[slot] !== 0 && !this.isKey(slots[slot] - 1, words, from)) slot = (slot + 1) & (slots.length - 1);
+    return slot;
+  }
+
+  private homeOf(words: Int32Array, from: number): number {
+    const { factors } = this;
     const mixed =
-      Math.imul(a, factors[0]) + Math.imul(b, factors[1]) + Math.imul(c, factors[2]) + Math.imul(d, factors[3]);
-    for (let slot = mixed >>> (Math.clz32(slots.length) + 1); ; slot = (slot + 1) & (slots.length - 1)) {
-      const at = 4 * (slots[slot] - 1);
-      if (at < 0 || (keys[at] === a && keys[at + 1] === b && keys[at + 2] === c && keys[at + 3] === d)) return slot;
-    }
+      Math.imul(words[from], factors[0]) +
+      Math.imul(words[from + 1], factors[1]) +
+      Math.imul(words[from + 2], factors[2]) +
+      Math.imul(words[from + 3], factors[3]);
+    return mixed >>> (Math.clz32(this.slots.length) + 1);
+  }
+
+  private isKey(number: number, words: Int32Array, from: number): boolean {
+    const { keys } = this;
+    const at = 4 * number;
+    return (
+      keys[at] === words[from] &&
+      keys[at + 1] === words[from + 1] &&
+      keys[at + 2] === words[from + 2] &&
+      keys[at + 3] === words[from + 3]
+    );
   }
 
   private grow(): void {

@@ -27,6 +27,13 @@ export class Packer {
     this.out = new Writer(Math.ceil(capacity));
   }
 
+  /** Begins anew, in the same buffer. */
+  reset(): this {
+    this.out.length = 0;
+    this.numbers.clear();
+    return this;
+  }
+
   /** Any number. A small whole one takes a byte or two. */
   number(value: number): this {
     const { out } = this;

@@ -1,0 +1,82 @@
+/**
+ * Numbered histograms with explicit bounds, as the rows of one array. Thousands of series do not fit the processor's
+ * cache. The way through an object to its buckets then waits for memory eight times, one after another; the way to a row
+ * waits twice, and in a short loop those waits overlap.
+ */
+import { type Bounds, bucketOf, Histogram } from './histogram.ts';
+import { ObservationReader } from './observations.ts';
+
+/** A row is these three, and then the buckets. */
+const [SUM, MIN, MAX, BUCKETS] = [0, 1, 2, 3];
+
+export class Grid {
+  private cells = new Float64Array(0);
+  private length = 0;
+  /** For each histogram's number, two: the place of its bounds in `layouts`, or zero if it has no row; where that starts. */
+  private rows = new Int32Array(0);
+  private readonly layouts: (Bounds | undefined)[] = [undefined];
+
+  /** About what a row takes. */
+  static rowBytes({ values }: Bounds): number {
+    return 48 + 9 * values.length;
+  }
+
+  /** A number above zero that stands for these bounds in this grid. */
+  layoutOf(bounds: Bounds): number {
+    const known = this.layouts.findIndex((other) => other?.key === bounds.key);
+    return known > 0 ? known : this.layouts.push(bounds) - 1;
+  }
+
+  has(number: number, layout: number): boolean {
+    return number >= 0 && 2 * number < this.rows.length && this.rows[2 * number] === layout;
+  }
+
+  /** Adds an empty row. */
+  open(number: number, layout: number): void {
+    const at = this.length;
+    this.length += BUCKETS + (this.layouts[layout] as Bounds).values.length + 1;
+    if (this.length > this.cells.length) this.cells = moved(this.cells, new Float64Array(this.length + (at >> 2)));
+    if (2 * number >= this.rows.length) this.rows = moved(this.rows, new Int32Array(2 * (number + 1 + (number >> 2))));
+    this.rows[2 * number] = layout;
+    this.rows[2 * number + 1] = at;
+    this.empty(at, this.length);
+  }
+
+  /** Each of the observations must have a row. */
+  observe(run: Uint8Array): void {
+    const { cells, rows, layouts } = this;
+    for (const one = new ObservationReader(run); one.next(); ) {
+      const { number, value, weight } = one;
+      const at = rows[2 * number + 1];
+      cells[at + BUCKETS + bucketOf(layouts[rows[2 * number]] as Bounds, value)] += weight;
+      cells[at + SUM] += value * weight;
+      cells[at + MIN] = Math.min(cells[at + MIN], value);
+      cells[at + MAX] = Math.max(cells[at + MAX], value);
+    }
+  }
+
+  /** Gives what each row holds, and empties it. */
+  drain(visit: (number: number, histogram: Histogram) => void): void {
+    const { cells, rows } = this;
+    for (let number = 0; 2 * number < rows.length; number++) {
+      const bounds = this.layouts[rows[2 * number]];
+      if (!bounds) continue;
+      const at = rows[2 * number + 1];
+      const counts: number[] = [];
+      for (let i = 0; i <= bounds.values.length; i++) counts.push(cells[at + BUCKETS + i]);
+      visit(number, Histogram.of(bounds, counts, cells[at + SUM], cells[at + MIN], cells[at + MAX]));
+      this.empty(at, at + BUCKETS + counts.length);
+    }
+  }
+
+  private empty(at: number, end: number): void {
+    this.cells.fill(0, at, end);
+    this.cells[at + MIN] = Number.POSITIVE_INFINITY;
+    this.cells[at + MAX] = Number.NEGATIVE_INFINITY;
+  }
+}
+
+function moved<List extends Float64Array | Int32Array>(from: List, to: List): List {
+  to.set(from);
+  return to;
+}
