@@ -81,6 +81,8 @@ test.for([
   [[], 'at least one metric'],
   [[{ name: 'a' }, { name: 'a' }], 'named "a" already'],
   [[{ name: 'a', buckets: [1] }], 'needs a value'],
+  [[{ name: 'a', when: { logs: true }, value: 'size(span.events)' }], 'nothing would be measured'],
+  [[{ name: 'a', when: 'nonsense(', value: '1' }], 'when'],
   [[{ name: 'a', value: "attributes.get_attr('v')" }], "use get_number('key')"],
 ])('refuses the metrics %j', async ([metrics, message]) => {
   const stages = [{ name: 'it', type: 'measure', spec: { metrics } }];

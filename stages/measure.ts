@@ -11,6 +11,7 @@ import type { Payload } from '../src/otlp/payload.ts';
 import { type Bounds, boundsOf } from '../src/otlp/points/histogram.ts';
 import { Sum } from '../src/otlp/points/numbers.ts';
 import type { RecordIndex } from '../src/otlp/record-index.ts';
+import { SIGNALS } from '../src/otlp/schema.ts';
 import { viewOf } from '../src/otlp/view.ts';
 import type { Writer } from '../src/otlp/writer.ts';
 import { Dimensions } from './aggregate/dimensions.ts';
@@ -41,7 +42,11 @@ const definition = z
     value: number.optional().describe('A number for each record, which is summed. Without it, records are counted.'),
     buckets: bucketList(z.number()).optional().describe('Upper bounds, which make a histogram of `value`.'),
   })
-  .refine(({ value, buckets }) => value || !buckets, { path: ['buckets'], error: 'needs a value to sort into them' });
+  .refine(({ value, buckets }) => value || !buckets, { path: ['buckets'], error: 'needs a value to sort into them' })
+  .refine(({ when, value }) => !when || !value || SIGNALS.some((signal) => when.expressions[signal] && value[signal]), {
+    path: ['value'],
+    error: 'cannot be read from any signal that `when` names, so nothing would be measured',
+  });
 
 const spec = z.strictObject({
   metrics: z
