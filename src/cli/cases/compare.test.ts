@@ -24,6 +24,12 @@ test('a value of another type differs, and so does the last digit of a time', ()
   expect(differences({ time_unix_nano: '1700000000000000002' })).toHaveLength(2);
 });
 
+test.for(['temporality', 'sum'])("a metric's field %s is refused with the name of the one to write", (field) => {
+  expect(() => fromPlainRecords('metrics', [{ metric: { name: 'm', [field]: {} } }])).toThrow(
+    'aggregation_temporality',
+  );
+});
+
 test('a record that was not expected is shown, without its unset fields', () => {
   expect(differences().join()).toMatch(/\+ {2}body: hi/);
   expect(differences().join()).not.toContain('severity');

@@ -63,18 +63,24 @@ function toOtlp(type: MessageType, plain: unknown, path: Path, beside: readonly 
 
 const KINDS = Metric.fields.filter(({ oneof }) => oneof);
 const pointType = (data: MessageType): MessageType => data.byName.get('data_points')?.message as MessageType;
+const METRIC_FIELDS = [
+  ...Metric.fields.filter(({ oneof }) => !oneof).map(({ name }) => name),
+  ...['kind', 'aggregation_temporality', 'is_monotonic'],
+];
 
 /** Without a `kind`, it is the first whose data points have the fields that are given. */
 function metricOf({ metric = {}, ...point }: PlainRecord, path: Path): PlainRecord {
   const at = [...path, 'metric'];
   const { kind, aggregation_temporality, is_monotonic, ...own } = objectAt(metric, at);
+  const stray = Object.keys(own).find((name) => !METRIC_FIELDS.includes(name));
+  if (stray !== undefined) throw new Misspelt(unknown('field', stray, METRIC_FIELDS), [...at, stray]);
   const fits = ({ message }: Field): boolean =>
     Object.keys(point).every((name) => pointType(message as MessageType).byName.has(name));
   const data = kind === undefined ? (KINDS.find(fits) ?? KINDS[0]) : KINDS.find(({ name }) => name === kind);
   const names = KINDS.map(({ name }) => name);
   if (!data?.message) throw new Misspelt(unknown('kind', String(kind), names), [...at, 'kind']);
   const data_points = [toOtlp(pointType(data.message), point, path, ['resource', 'scope', 'metric'])];
-  return { ...toOtlp(Metric, own, at, ['kind']), [data.name]: { aggregation_temporality, is_monotonic, data_points } };
+  return { ...toOtlp(Metric, own, at), [data.name]: { aggregation_temporality, is_monotonic, data_points } };
 }
 
 const LISTS = {
