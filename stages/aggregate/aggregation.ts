@@ -96,6 +96,7 @@ export class Aggregation {
     const room = { maxSeries: limit, senders: mayGrow, shard: shards > 1 ? summary.shard : undefined };
     const merged = merge(summary, state, this.journal, room, settings.cumulative, now);
     if (merged.overflowed > 0) context.note('overflow', merged.overflowed);
+    if (merged.baselines > 0) context.note('baseline', merged.baselines);
     this.lease(state);
     return merged;
   }

@@ -221,6 +221,7 @@ describe('cumulative input', () => {
     await weir.add(total(100n, { start: 4, time: 5 }));
     await weir.until(60);
     expect(weir.values()).toEqual([112n]);
+    expect(weir.counts().notes).toEqual({ baseline: 1 });
   });
 
   test('may fall where it is not monotonic', async () => {

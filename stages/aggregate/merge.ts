@@ -21,6 +21,7 @@ export interface Merged {
   senders: number;
   buckets: number;
   overflowed: number;
+  baselines: number;
 }
 
 export function merge(
@@ -31,7 +32,7 @@ export function merge(
   cumulative: boolean,
   now: number,
 ): Merged {
-  const merged = { senders: 0, buckets: 0, overflowed: 0 };
+  const merged = { senders: 0, buckets: 0, overflowed: 0, baselines: 0 };
   const { families } = summary;
   const { all, grid } = table;
 
@@ -43,6 +44,7 @@ export function merge(
       merged.senders += records;
       return undefined;
     }
+    if (senders.isBaseline(sent)) merged.baselines += records;
     const delta = senders.difference(sent, families[summary.family].metric, value, now, journal.remembered);
     // A sender that has nothing new keeps a cumulative series alive, and leaves a delta series idle.
     return delta.empty && !cumulative ? undefined : delta;

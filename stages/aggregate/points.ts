@@ -34,8 +34,8 @@ const NO_RECORDED_VALUE = 1;
 const MAX_HEAD_BYTES = 8 * 1024;
 
 const UNMERGEABLE =
-  'a point without a temporality or a finite value, a counter below zero, or a histogram whose buckets do not ' +
-  'match its bounds or its count cannot be merged';
+  'a point without a name, a temporality or a finite value, a counter below zero, or a histogram whose buckets do ' +
+  'not match its bounds or its count cannot be merged';
 
 /** What the points of one `Metric` message share. */
 interface Stream {

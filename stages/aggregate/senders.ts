@@ -40,6 +40,11 @@ export class Senders {
     return value.bytes <= last.value.bytes || this.bytes <= 1.1 * MAX_SENDER_BYTES;
   }
 
+  /** Whether the point's sender is unknown, and so old that the point may have been counted before. */
+  isBaseline({ key, startedAt }: Sent): boolean {
+    return startedAt <= this.since && !this.all.has(key);
+  }
+
   /** What the point adds, which may be empty. `remembered` is called if it takes the place of its sender's last. */
   difference(
     { key, startedAt, time }: Sent,
