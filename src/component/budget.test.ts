@@ -25,13 +25,26 @@ test('a lease that was never released gives way once it has expired, and cannot 
 
 test('a hundred tenants that take all that they can leave room for another', () => {
   const budget = new Budget(ISOLATE_BYTES);
-  const open = (tenant: number, bytes: number) => budget.ofTenant(tenant).account('a', ADMITTING).open(bytes, LATER);
-  for (let round = 0; round < 20; round++) for (let tenant = 0; tenant < 100; tenant++) open(tenant, MIB / 8);
-  expect([open(0, MIB / 8), open(100, MIB / 8)].map(Boolean)).toEqual([false, true]);
+  const take = (tenant: number, bytes: number) => budget.ofTenant(tenant).account('a', ADMITTING).take(bytes, LATER);
+  for (let round = 0; round < 20; round++) for (let tenant = 0; tenant < 100; tenant++) take(tenant, MIB / 8);
+  expect([take(0, MIB / 8), take(100, MIB / 8)].map(Boolean)).toEqual([false, true]);
 });
 
 test('a tenant has at most two thirds of a pool, and the next of what is left', () => {
   const budget = new Budget(1000);
   const take = (tenant: number, bytes: number) => budget.ofTenant(tenant).part('pool', 90).take(bytes, LATER);
   expect([take(1, 61), take(1, 60), take(2, 21), take(2, 20)].map(Boolean)).toEqual([false, true, false, true]);
+});
+
+test("what is taken from a part of an account counts against the account's fair share", () => {
+  const account = new Budget(ISOLATE_BYTES).account('a', ADMITTING);
+  while (account.take(MIB, LATER));
+  expect(account.part('part', 4 * MIB).take(MIB, LATER)).toBeUndefined();
+});
+
+test('leases end in any order, and those that have expired are still found', () => {
+  const budget = new Budget(100);
+  const leases = [LATER, 0, LATER, 0, LATER].map((expires) => budget.take(20, expires));
+  for (const place of [0, 4, 0]) budget.release(leases[place]);
+  expect([budget.take(81, LATER), budget.used, budget.resize(leases[2], 100)]).toEqual([undefined, 20, true]);
 });

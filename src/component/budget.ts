@@ -45,12 +45,17 @@ export interface Lease {
   bytes: number;
   expires: number;
   readonly owner: Budget;
+  /** In the list of all leases, until it has ended. */
+  place: number;
 }
+
+const ENDED = -1;
 
 export class Budget {
   used = 0;
   protected readonly root: Budget;
-  private readonly leases = new Set<Lease>();
+  /** Not a Set, which costs a small request several times as much. */
+  private readonly leases: Lease[] = [];
   private readonly parts = new Map<string, Budget>();
   private tenants: Map<string, Budget> | undefined;
   private sweptAt = 0;
@@ -89,50 +94,51 @@ export class Budget {
 
   /** `limit` lets one kind of holder stop short of the whole budget, so that it leaves room for the others. */
   take(bytes: number, expires: number, limit = this.limit): Lease | undefined {
-    return this.check(() => this.fits(bytes, limit)) ? this.grant(bytes, expires) : undefined;
+    if (!this.admits(bytes, 0, limit)) return undefined;
+    const { leases } = this.root;
+    const lease = { bytes, expires, owner: this, place: leases.length };
+    leases.push(lease);
+    this.add(bytes);
+    return lease;
   }
 
   /** False when there is no room, or the lease has expired. */
   resize(lease: Lease, bytes: number, limit = this.limit): boolean {
     const more = bytes - lease.bytes;
-    return (more <= 0 || this.check(() => this.fits(more, limit))) && this.set(lease, bytes);
+    if ((more > 0 && !this.admits(more, lease.bytes, limit)) || lease.place === ENDED) return false;
+    lease.owner.add(more);
+    lease.bytes = bytes;
+    return true;
   }
 
   release(lease: Lease): void {
-    if (this.set(lease, 0)) this.root.leases.delete(lease);
+    if (!this.resize(lease, 0)) return;
+    const { leases } = this.root;
+    const last = leases.pop() as Lease;
+    if (last !== lease) leases[lease.place] = last;
+    last.place = lease.place;
+    lease.place = ENDED;
   }
 
-  protected grant(bytes: number, expires: number): Lease {
-    const lease = { bytes: 0, expires, owner: this };
-    this.root.leases.add(lease);
-    this.set(lease, bytes);
-    return lease;
+  /** Whether a lease that has `own` bytes could have `more`. Before it says no, it ends the leases that have expired. */
+  admits(more: number, own = 0, limit = this.limit): boolean {
+    if (this.fits(more, own, limit)) return true;
+    const { root } = this;
+    const now = this.clock.now();
+    if (now === root.sweptAt) return false;
+    root.sweptAt = now;
+    for (const lease of root.leases.filter(({ expires }) => expires <= now)) this.release(lease);
+    return this.fits(more, own, limit);
   }
 
-  protected set(lease: Lease, bytes: number): boolean {
-    if (!this.root.leases.has(lease)) return false;
-    lease.owner.add(bytes - lease.bytes);
-    lease.bytes = bytes;
-    return true;
+  /** The one rule of admission. Each kind of budget adds its own condition. */
+  protected fits(more: number, own: number, limit: number): boolean {
+    return this.used + more <= limit && (this.whole?.fits(more, own, this.whole.limit) ?? true);
   }
 
   protected add(bytes: number): void {
     this.used += bytes;
     this.whole?.add(bytes);
-  }
-
-  /** Before it says no, it ends the leases that have expired. */
-  protected check(fits: () => boolean): boolean {
-    if (fits()) return true;
-    const { root } = this;
-    const now = this.clock.now();
-    if (now !== root.sweptAt) for (const lease of root.leases) if (lease.expires <= now) this.release(lease);
-    root.sweptAt = now;
-    return fits();
-  }
-
-  protected fits(bytes: number, limit: number): boolean {
-    return this.used + bytes <= limit && (this.whole?.fits(bytes, this.whole.limit) ?? true);
   }
 }
 
@@ -165,26 +171,11 @@ export class Account extends Budget {
     super(whole.limit, whole.clock, whole);
   }
 
-  open(bytes: number, expires: number): Lease | undefined {
-    return this.admits(bytes) ? this.grant(bytes, expires) : undefined;
-  }
-
-  /** False when there is no room, or the lease has expired. With `spare`, that much more must fit too. */
-  adjust(lease: Lease, bytes: number, spare = 0): boolean {
-    const more = bytes - lease.bytes;
-    return (more <= 0 || this.admits(more + spare, lease.bytes)) && this.set(lease, bytes);
-  }
-
-  /** Whether a lease that has `own` bytes could have `more`. */
-  admits(more: number, own = 0): boolean {
-    return this.allows(more, own) || this.check(() => this.allows(more, own));
-  }
-
-  private allows(more: number, own: number): boolean {
+  protected override fits(more: number, own: number, limit: number): boolean {
     const { weight, shadow, alone, floor = FLOOR_BYTES } = this.terms;
-    const { used, limit } = this.root;
-    const total = shadow ? used : used + more;
-    if (total > limit) return false;
+    const { root } = this;
+    const total = shadow ? root.used : root.used + more;
+    if (total > root.limit || this.used + more > limit) return false;
     if (this.used + more <= Math.max(floor, weight * (SHARED_BYTES - total))) return true;
     // A holder with one large lease is no hog.
     return this.used === own && total <= alone;
@@ -215,9 +206,9 @@ class TenantPart extends Budget {
     super(pool.limit, pool.clock, pool);
   }
 
-  protected override fits(bytes: number, limit: number): boolean {
-    const free = this.pool.limit - this.pool.used - bytes;
-    return this.used + bytes <= TENANT_WEIGHT * free && super.fits(bytes, limit);
+  protected override fits(more: number, own: number, limit: number): boolean {
+    const free = this.pool.limit - this.pool.used - more;
+    return this.used + more <= TENANT_WEIGHT * free && super.fits(more, own, limit);
   }
 }
 

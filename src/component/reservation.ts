@@ -34,8 +34,8 @@ export class Reservation {
     if (!this.lease && bytes < CALLER_BYTES) return;
     const expires = Math.max(this.deadline, account.clock.now()) + GRACE_MS;
     if (this.lease) this.lease.expires = expires;
-    else this.lease = account.open(bytes, expires);
-    if (this.lease && account.adjust(this.lease, bytes)) return;
+    else this.lease = account.take(bytes, expires);
+    if (this.lease && account.resize(this.lease, bytes)) return;
     this.wanted = above + bytes <= REQUEST_BYTES ? bytes : 0;
     if (above + bytes <= REQUEST_BYTES) throw new NoMemory();
     const needed = `${Math.ceil((above + bytes) / MIB)} MiB of memory`;

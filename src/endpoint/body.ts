@@ -75,7 +75,9 @@ async function readUpload(
   const reading = readGrowing(reader.read, declared, spec.max_body_bytes, (bytes) => {
     // Reading on is wasted, and leaves garbage, when there would be no room for the whole body once it is here.
     const toCome = declared > bytes ? declared - bytes : 0;
-    if (!account.adjust(lease, CALLER_BYTES + bytes, toCome + SPARE_BYTES)) throw overloaded();
+    const more = CALLER_BYTES + bytes - lease.bytes;
+    if (!account.admits(more + toCome + SPARE_BYTES, lease.bytes) || !account.resize(lease, CALLER_BYTES + bytes))
+      throw overloaded();
   });
   return within(spec.read_timeout, reading, () => {
     reader.cancel();

@@ -146,7 +146,7 @@ export class Endpoint<R extends Route> {
       ? this.context.memory.ofTenant(tenant.id).account('sources', ADMITTING)
       : this.accountOf(client.key);
     exchange.expect?.();
-    const lease = account.open(CALLER_BYTES, client.received_at + spec.read_timeout + GRACE_MS);
+    const lease = account.take(CALLER_BYTES, client.received_at + spec.read_timeout + GRACE_MS);
     if (!lease) throw overloaded();
     try {
       const decoded = await this.decode(request, exchange, key, lease, { account, stalls: this.stalls, waitUntil });
@@ -179,7 +179,7 @@ export class Endpoint<R extends Route> {
     let body = await readBody(request, this.spec, lease, reading);
     const encoding = declared ?? (isGzip(body) ? 'gzip' : undefined);
     const hold = (bytes: number): void => {
-      if (!reading.account.adjust(lease, CALLER_BYTES + bytes)) throw overloaded();
+      if (!reading.account.resize(lease, CALLER_BYTES + bytes)) throw overloaded();
     };
     if (encoding && body.length > 0) body = inflate(body, encoding, this.spec.max_body_bytes);
     // The body, and what decoding may make of it.

@@ -27,7 +27,7 @@ export function admitting(
   if (reporter.services.stateOf) return next;
   const waiting = reporter.context.memory.account(`waiting for ${account}`, WAITING);
   return (event, delivery) => {
-    const lease = waiting.open(delivery.heldBytes ?? CALLER_BYTES, delivery.deadline + GRACE_MS);
+    const lease = waiting.take(delivery.heldBytes ?? CALLER_BYTES, delivery.deadline + GRACE_MS);
     if (!lease) return otherwise ? otherwise(event, delivery) : reporter.fail(event, NO_MEMORY, delivery);
     return releasing({ release: () => waiting.release(lease) }, next(event, delivery));
   };
