@@ -3,7 +3,7 @@ import { indexRecords, type RecordIndex } from './record-index.ts';
 import type { Signal } from './schema.ts';
 import { keepShapes } from './shapes.ts';
 import { Splicer, SpliceSize, splice } from './splice.ts';
-import { concat, Writer } from './writer.ts';
+import { Writer } from './writer.ts';
 
 /** Record positions within one payload, ascending and without repeats. */
 export type Positions = Uint32Array;
@@ -48,9 +48,15 @@ export class Payload {
   /** The resources of several payloads of one signal, one after another. */
   static concat(payloads: readonly Payload[]): Payload {
     if (payloads.length === 1) return payloads[0];
-    const bytes = concat(payloads.map((payload) => payload.bytes));
-    const count = payloads.reduce((sum, payload) => sum + payload.count, 0);
-    return Payload.trusted(payloads[0].signal, bytes, count);
+    const size = payloads.reduce((sum, payload) => sum + payload.size, 0);
+    const out = new Writer(size, size);
+    let count = 0;
+    for (const payload of payloads) {
+      if (payload.encoded) out.raw(payload.encoded);
+      else splice(payload.index, payload.cursor(), out);
+      count += payload.count;
+    }
+    return Payload.trusted(payloads[0].signal, out.finish(), count);
   }
 
   /** The `bytes` of each, for a moment's use: small ones are spliced into one buffer, which any of them keeps alive. */

@@ -19,13 +19,14 @@ const MAX_BATCH_BYTES = 16 * 1024 * 1024;
 interface Waiting extends Caller {
   readonly records: number;
   readonly bytes: number;
-  /** Stops watching for the caller's disconnection and deadline. */
-  forget(): void;
+  /** Only a caller whose deadline comes before the batch is due has a timer. */
+  cancelTimer: (() => void) | undefined;
 }
 
 interface Batch {
   readonly key: string;
-  readonly callers: Set<Waiting>;
+  /** Empty once the batch has been sent. */
+  readonly callers: Waiting[];
   dueAt: number;
   cancelTimer: (() => void) | undefined;
   records: number;
@@ -67,7 +68,7 @@ export class Batcher implements Resident {
       let batch = this.open.get(key);
       if (batch && batch.bytes + bytes > this.maxBytes) this.send(batch);
       batch = this.open.get(key) ?? this.start(key);
-      this.join(batch, { event, delivery, settle, records: countRecords(event), bytes, forget: () => {} });
+      this.join(batch, { event, delivery, settle, records: countRecords(event), bytes, cancelTimer: undefined });
       if (batch.records >= this.limits.max_records || batch.bytes >= this.maxBytes || this.context.draining())
         this.send(batch);
     });
@@ -78,28 +79,22 @@ export class Batcher implements Resident {
 
   private start(key: string): Batch {
     const dueAt = Number.POSITIVE_INFINITY;
-    const batch: Batch = { key, callers: new Set(), dueAt, cancelTimer: undefined, records: 0, bytes: 0 };
+    const batch: Batch = { key, callers: [], dueAt, cancelTimer: undefined, records: 0, bytes: 0 };
     this.open.set(key, batch);
     return batch;
   }
 
   private join(batch: Batch, caller: Waiting): void {
-    batch.callers.add(caller);
+    batch.callers.push(caller);
     batch.records += caller.records;
     batch.bytes += caller.bytes;
     const { signal, deadline, irrevocable, waitedMs = 0 } = caller.delivery;
     this.sendWithin(batch, this.limits.timeout - waitedMs);
-    const gone = (): void => this.withdraw(batch, caller, WITHDRAWN);
-    const late = !irrevocable && deadline <= batch.dueAt;
     const { clock } = this.context;
-    const cancelTimer = late
-      ? clock.setTimer(deadline - clock.now(), () => this.withdraw(batch, caller, TIMED_OUT))
-      : undefined;
-    signal?.addEventListener('abort', gone);
-    caller.forget = () => {
-      cancelTimer?.();
-      signal?.removeEventListener('abort', gone);
-    };
+    if (!irrevocable && deadline <= batch.dueAt)
+      caller.cancelTimer = clock.setTimer(deadline - clock.now(), () => this.withdraw(batch, caller, TIMED_OUT));
+    // Never removed: the signal goes with its request.
+    signal?.addEventListener('abort', () => this.withdraw(batch, caller, WITHDRAWN));
   }
 
   /** The event that came to Weir first need not be the first to get here. */
@@ -113,12 +108,14 @@ export class Batcher implements Resident {
   }
 
   private withdraw(batch: Batch, caller: Waiting, why: Failure): void {
-    batch.callers.delete(caller);
+    const place = batch.callers.indexOf(caller);
+    if (place < 0) return;
+    batch.callers.splice(place, 1);
     batch.records -= caller.records;
     batch.bytes -= caller.bytes;
-    caller.forget();
+    caller.cancelTimer?.();
     caller.settle(this.context.fail(caller.event, why, caller.delivery));
-    if (batch.callers.size === 0) this.end(batch);
+    if (batch.callers.length === 0) this.end(batch);
   }
 
   private end(batch: Batch): void {
@@ -128,11 +125,13 @@ export class Batcher implements Resident {
 
   private send(batch: Batch): void {
     this.end(batch);
-    for (const caller of batch.callers) {
-      if (caller.delivery.position?.cancelled) this.withdraw(batch, caller, BEHIND_A_FAILURE);
-      else caller.forget();
+    const callers: Waiting[] = [];
+    for (const caller of batch.callers.splice(0)) {
+      const { event, delivery, settle } = caller;
+      caller.cancelTimer?.();
+      if (delivery.position?.cancelled) settle(this.context.fail(event, BEHIND_A_FAILURE, delivery));
+      else callers.push(caller);
     }
-    const callers = [...batch.callers];
     if (callers.length > 0) this.dispatch(callers);
   }
 
