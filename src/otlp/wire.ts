@@ -21,9 +21,9 @@ export const varintSize = (value: number): number =>
 /** The low 32 bits of the varint at `at`. */
 export function readVarint(bytes: Uint8Array, at: number): number {
   let value = 0;
-  for (let shift = 0, byte = 0x80; byte >= 0x80 && shift < 35; shift += 7) {
-    byte = bytes[at + shift / 7];
-    value |= (byte & 0x7f) << shift;
+  for (let i = 0, byte = 0x80; byte >= 0x80 && i < 5; i++) {
+    byte = bytes[at + i];
+    value |= (byte & 0x7f) << (7 * i);
   }
   return value >>> 0;
 }

@@ -26,6 +26,7 @@ const NOWHERE: u32 = 0x7fffffff;
 const KEY_TAG: u32 = 0x0a;
 const VALUE_TAG: u32 = 0x12;
 const STRING_VALUE_TAG: u32 = 0x0a;
+const INT_VALUE_TAG: u32 = 0x18;
 
 /** Of the value whose length, of up to three bytes, is at `at`. */
 export function valueStart(at: u32): u32 {
@@ -47,9 +48,8 @@ function varintEnd(at: u32): u32 {
 
 export function isClean(plan: u32, start: u32, end: u32, depth: u32): bool {
   if (depth > u32(MAX_NESTING)) return false;
-  const keys = KEYS + depth * KEYS_BYTES;
-  let keyCount: u32 = 0;
   let seen: u32 = 0;
+  let hasAttributes = false;
   for (let at = start; at < end; ) {
     // The tags of field 16 are the only ones with a second byte, which is 1. So they equal their first.
     const tag = byteAt(at++);
@@ -61,17 +61,42 @@ export function isClean(plan: u32, start: u32, end: u32, depth: u32): bool {
       seen |= 1 << (tag >> 3);
     }
     const wireType = tag & 7;
-    const next = wireType === 2 ? valueEnd(at) : wireType === 0 ? varintEnd(at) : at + (wireType === 1 ? 8 : 4);
-    if (next > end) return false;
-    if (wireType === 2) {
-      const from = valueStart(at);
-      if (load<u8>(rule, RULE_KIND) !== ATTRIBUTE) {
-        if (!isCleanValue(rule, from, next, depth)) return false;
-      } else if (!isCleanAttribute(rule, from, next, depth) || !addKey(keys, keyCount++, from)) return false;
+    if (wireType !== 2) at = wireType === 0 ? varintEnd(at) : at + (wireType === 1 ? 8 : 4);
+    else if (load<u8>(rule, RULE_KIND) === ATTRIBUTE) {
+      at = hasAttributes ? NOWHERE : attributesEnd(rule, tag, at, end, depth);
+      hasAttributes = true;
+    } else {
+      const next = valueEnd(at);
+      if (next > end || !isCleanValue(rule, valueStart(at), next, depth)) return false;
+      at = next;
     }
-    at = next;
+    if (at > end) return false;
   }
   return true;
+}
+
+/** `start` is after the first one's tag. `NOWHERE` unless all that follow one another are clean, and their keys differ. */
+function attributesEnd(rule: u32, tag: u32, start: u32, end: u32, depth: u32): u32 {
+  const keys = KEYS + depth * KEYS_BYTES;
+  // A bit for each key so far, chosen by its fingerprint, so that few keys need comparing.
+  let keyBits: u64 = 0;
+  for (let at = start, count: u32 = 0; count < u32(MAX_KEYS); count++) {
+    let from = at + 1;
+    let next = from + byteAt(at);
+    if (byteAt(at) >= 0x80) {
+      from = valueStart(at);
+      next = valueEnd(at);
+    }
+    if (next > end || !isCleanAttribute(rule, from, next, depth)) break;
+    const fingerprint = fingerprintOf(from + 2, byteAt(from + 1));
+    const bit = u64(1) << (fingerprint >> 26);
+    if ((keyBits & bit) !== 0 && includes(keys, count, fingerprint)) break;
+    if (next === end || byteAt(next) !== tag) return next;
+    keyBits |= bit;
+    store<u32>(keys + 4 * count, fingerprint);
+    at = next + 1;
+  }
+  return NOWHERE;
 }
 
 function isCleanValue(rule: u32, start: u32, end: u32, depth: u32): bool {
@@ -93,20 +118,19 @@ function isCleanAttribute(rule: u32, start: u32, end: u32, depth: u32): bool {
   const length = end - keyEnd - 4;
   const header = VALUE_TAG | ((length + 2) << 8) | (STRING_VALUE_TAG << 16) | (length << 24);
   if (length < 0x7e && load<u32>(keyEnd) === header) return isUtf8(start + 2, end);
+  const integer = VALUE_TAG | ((length + 2) << 8) | (INT_VALUE_TAG << 16);
+  if (length < 10 && (load<u32>(keyEnd) & 0xffffff) === integer)
+    return varintEnd(keyEnd + 3) === end && isUtf8(start + 2, keyEnd);
   return isClean(load<u32>(rule, RULE_PLAN), start, end, depth + 1);
 }
 
-/** False if an earlier key of the list has the same fingerprint. */
-function addKey(keys: u32, count: u32, attribute: u32): bool {
-  if (count === MAX_KEYS) return false;
-  const fingerprint = fingerprintOf(attribute + 2, byteAt(attribute + 1));
+function includes(keys: u32, count: u32, fingerprint: u32): bool {
   const wanted = i32x4.splat(fingerprint);
   for (let i: u32 = 0; i < count; i += 4) {
     const equal: u32 = i32x4.bitmask(i32x4.eq(v128.load(keys + 4 * i), wanted));
-    if ((equal & bits(min(count - i, 4))) !== 0) return false;
+    if ((equal & bits(min(count - i, 4))) !== 0) return true;
   }
-  store<u32>(keys + 4 * count, fingerprint);
-  return true;
+  return false;
 }
 
 function fingerprintOf(start: u32, length: u32): u32 {
