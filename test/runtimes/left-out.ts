@@ -37,11 +37,6 @@ const TESTS: Reasons = {
   'without the control plane a known tenant goes on': CONTROL_OBJECT,
 };
 
-const ON_DENO: Reasons = {
-  'pages that close as soon as they have sent':
-    'Deno.serve never hands over some requests whose connection has closed already, as docs/runtimes.md says',
-};
-
 /** It runs the code that the newer Node runs, so these are the files that meet what it lacks or has in another form. */
 const FILES_ON_NODE_20 = ['without-sqlite', 'batch', 'http-sinks', 'contract-sources', 'nats-login', 'portable'];
 
@@ -58,7 +53,7 @@ export function leftOutOn(target: string): { files: Reasons; tests: Reasons; run
     return { files, tests: TESTS, runs: (name) => FILES_ON_NODE_20.includes(name) };
   }
   const files = { ...FILES, 'without-sqlite': 'it is about Node 20' };
-  return { files, tests: { ...TESTS, ...(target === 'deno' && ON_DENO) }, runs: (name) => !(name in files) };
+  return { files, tests: TESTS, runs: (name) => !(name in files) };
 }
 
 /** Throws for an entry that does not stand for exactly one file or test. */
@@ -71,7 +66,7 @@ export function checkLeftOut(): void {
   ];
   const stale = [
     ...[...Object.keys(FILES), ...FILES_ON_NODE_20].filter((name) => !names.includes(name)),
-    ...Object.keys({ ...TESTS, ...ON_DENO }).filter((title) => text.split(title).length !== 2),
+    ...Object.keys(TESTS).filter((title) => text.split(title).length !== 2),
   ];
   if (stale.length > 0) throw new Error(`test/runtimes/left-out.ts is out of date: ${stale.join('; ')}`);
 }
