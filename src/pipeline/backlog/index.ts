@@ -1,12 +1,12 @@
 /**
- * What a node has committed in one object and not yet delivered. Every node that stores has one: it keeps the limits,
- * ages the data, runs the drains, and asks for wakes until nothing is left. Records are counted when their fate is known.
+ * What a node has committed in one object and not yet delivered. Every node that stores has one: it runs the drains,
+ * and asks for wakes until nothing is left. Records are counted when their fate is known.
  */
 import * as z from 'zod';
 import type { Origin } from '../../component/backlog.ts';
 import type { Delivery } from '../../component/delivery.ts';
 import { type Event, sizeOf } from '../../component/event.ts';
-import { type Failure, retry, WITHDRAWN } from '../../component/outcome.ts';
+import { type Failure, WITHDRAWN } from '../../component/outcome.ts';
 import type { Standing } from '../../component/resident.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
 import { once } from '../../util/once.ts';
@@ -14,8 +14,9 @@ import { plural } from '../../util/text.ts';
 import { type Acted, type Action, type Holding, holdingKey } from '../holdings.ts';
 import { Courier } from './courier.ts';
 import { Drain } from './drain.ts';
+import { Limits } from './limits.ts';
 import type { Owner } from './owner.ts';
-import { type Segment, Segments } from './segments.ts';
+import { Segments } from './segments.ts';
 import { Writer } from './writer.ts';
 
 /** While it is busy it is woken this often, to follow a push, and to start again if the object has died. */
@@ -31,16 +32,7 @@ const OWNER_MS = 8000;
 /** An idle object is evicted, so a pause that is longer is stored. */
 const KEPT_PAUSE_MS = 5000;
 
-/** Bounds the index. With more, an object takes nothing, as when its disk is full. */
-const MAX_SEGMENTS = 2 ** 15;
-
-/** What other objects hold is learned with each report, and believed for this long. */
-const HEARSAY_MS = 60_000;
-
 const DAY_MS = 24 * 3_600_000;
-
-const FULL = retry('it holds as much as max_bytes allows', { untried: true });
-const CROWDED = retry('its object holds as much as it can', { untried: true, crowded: true });
 
 /** What the drains must still know after an eviction. */
 const pauses = once(() =>
@@ -55,12 +47,11 @@ export class BacklogState {
   private readonly segments: Segments;
   private readonly courier: Courier;
   private readonly writer: Writer;
+  private readonly limits: Limits;
   private readonly drains: Readonly<Record<Signal, Drain>>;
   private adoptedAt: number;
   private version: string;
   private paused = false;
-  /** Nothing expires before this. */
-  private expiresAt = 0;
   private keptUntil = 0;
 
   constructor(owner: Owner) {
@@ -72,6 +63,7 @@ export class BacklogState {
     this.segments = segments;
     this.courier = courier;
     this.writer = new Writer(segments, courier, () => this.prepareWrite());
+    this.limits = new Limits(segments, courier, this.writer);
     this.drains = { logs: drainOf('logs'), metrics: drainOf('metrics'), traces: drainOf('traces') };
     this.adoptedAt = now;
 
@@ -125,13 +117,13 @@ export class BacklogState {
 
   wake(owner: Owner, standing: Standing): void {
     this.adopt(owner, standing);
-    this.expiresAt = 0;
+    this.limits.expiresAt = 0;
     this.pump();
   }
 
   /** Resolves to nothing once the event is committed. A failure is the caller's to count. */
   async commit(event: Event, delivery: Delivery, origin: Origin = {}): Promise<Failure | undefined> {
-    const refusal = delivery.signal?.aborted ? WITHDRAWN : this.makeRoom(sizeOf(event));
+    const refusal = delivery.signal?.aborted ? WITHDRAWN : this.limits.makeRoom(sizeOf(event));
     this.changed();
     if (refusal) {
       delivery.position?.fail();
@@ -150,16 +142,7 @@ export class BacklogState {
   }
 
   room(): number {
-    const { owner } = this.courier;
-    const own = this.segments.bytes + this.writer.bytes + (owner.held?.()?.bytes ?? 0);
-    const { max_bytes = 0, dropsOldest } = owner.rules ?? {};
-    const heard = owner.reporter.services.meters.elsewhere.get(this.key);
-    const elsewhere = heard && this.courier.now() - heard.time < HEARSAY_MS ? heard : undefined;
-    // Dropping is the business of the object that has the oldest data.
-    const spared =
-      dropsOldest && elsewhere && elsewhere.oldestAt < (this.oldest()?.tags.first ?? Number.POSITIVE_INFINITY);
-    const room = max_bytes - own - (spared ? 0 : (elsewhere?.bytes ?? 0));
-    return this.crowded(0) ? Math.min(room, 0) : room;
+    return this.limits.room();
   }
 
   act(action: Action): Acted {
@@ -210,12 +193,8 @@ export class BacklogState {
   /** Has the isolate's next report say what is held. */
   changed(): void {
     const { services } = this.courier.owner.reporter;
-    services.meters.hold(this.key, () => this.holding());
+    services.meters.hold(holdingKey(this.courier.owner.state.address), () => this.holding());
     services.reportSoon();
-  }
-
-  private get key(): string {
-    return holdingKey(this.courier.owner.state.address);
   }
 
   private adopt(owner: Owner, standing: Standing): void {
@@ -227,54 +206,11 @@ export class BacklogState {
     this.version = owner.state.version;
   }
 
-  private crowded(bytes: number): boolean {
-    return this.segments.count >= MAX_SEGMENTS || this.courier.owner.state.backlog.room() <= bytes;
-  }
-
-  private makeRoom(bytes: number): Failure | undefined {
-    const { rules } = this.courier.owner;
-    if (bytes > (rules?.max_bytes ?? 0)) return FULL;
-    if (this.crowded(bytes + this.writer.bytes)) return CROWDED;
-    if (this.room() >= bytes) return undefined;
-    this.expire();
-    this.trim(bytes);
-    return this.room() >= bytes || rules?.dropsOldest ? undefined : FULL;
-  }
-
-  /** What is being sent stays, so a backlog that drops its oldest can be larger than its limit by that much. */
-  private trim(bytes: number): void {
-    while (this.courier.owner.rules?.dropsOldest && this.room() < bytes) {
-      const oldest = this.oldest();
-      if (!oldest) return;
-      this.courier.drop(oldest, 'overflow');
-    }
-  }
-
-  private oldest(): Segment | undefined {
-    const { aside, waiting } = this.segments;
-    const heads = SIGNALS.flatMap((signal) => waiting[signal].find(({ sending }) => !sending) ?? []);
-    const [firstAside] = aside;
-    return [...heads, ...(firstAside ? [firstAside] : [])].sort((a, b) => a.tags.first - b.tags.first)[0];
-  }
-
-  private expire(): void {
-    const { courier } = this;
-    const now = courier.now();
-    if (now < this.expiresAt) return;
-    this.expiresAt = Number.POSITIVE_INFINITY;
-    for (const segment of this.segments.all()) {
-      const time = segment.tags.last + (courier.owner.rules?.max_age ?? segment.tags.maxAge);
-      if (time > now) this.expiresAt = Math.min(this.expiresAt, time);
-      else if (segment.sending) this.expiresAt = now + 1000;
-      else courier.drop(segment, 'expired');
-    }
-  }
-
   /** The wake is stored just before the rows, so none is ever left without one. */
   private prepareWrite(): boolean {
     const { courier } = this;
     const now = courier.now();
-    this.expiresAt = Math.min(this.expiresAt, now + (courier.owner.rules?.max_age ?? 0));
+    this.limits.noteWrite();
     courier.owner.state.wakeAt(now + (this.troubled ? PAUSED_WAKE_MS : BUSY_WAKE_MS));
     return !this.paused && !this.troubled;
   }
@@ -284,8 +220,7 @@ export class BacklogState {
     const { owner } = courier;
     const now = courier.now();
     const stale = now - this.adoptedAt >= OWNER_MS;
-    this.expire();
-    this.trim(0);
+    this.limits.enforce();
     if (this.paused || stale || owner.reporter.services.draining()) courier.forgetRecords();
     else
       for (const signal of SIGNALS)
@@ -318,6 +253,6 @@ export class BacklogState {
     const busy = drains.some(({ underWay }) => underWay > 0);
     const latest = now + (this.paused ? PAUSED_WAKE_MS : busy ? BUSY_WAKE_MS : IDLE_WAKE_MS);
     const due = this.paused ? [] : drains.map(({ dueAt }) => dueAt);
-    courier.owner.state.wakeAt(Math.max(now, Math.min(latest, this.expiresAt, ...due)));
+    courier.owner.state.wakeAt(Math.max(now, Math.min(latest, this.limits.expiresAt, ...due)));
   }
 }
