@@ -57,12 +57,8 @@ test.each(['cold', 'warm'])('a %s isolate backs off from an overload, and return
   expect([await answer, fleet.counted()]).toEqual(['pushed', fleet.served]);
 });
 
-test('few of a crowd offer their reading, and a relay that was too early for it hands it on later', async () => {
-  const fleet = startFleet();
-  fleet.load(1000, { overMs: 100, forMs: 101, width: 32 });
-  await fleet.pass(2000);
-  expect(fleet.others).toBeGreaterThan(0);
-  expect(fleet.others).toBeLessThan(60);
+/** Starts cold isolates one after another, all under one relay. */
+async function lastReadingGiven(fleet) {
   const given = [];
   for (let number = 0; number < 10; number++) {
     const isolate = fleet.isolate(1);
@@ -71,7 +67,24 @@ test('few of a crowd offer their reading, and a relay that was too early for it 
     fleet.request(isolate);
     await fleet.pass(1000);
   }
-  expect(given.at(-1)).toBe('first, read');
+  return given.at(-1);
+}
+
+test('few of a crowd offer their reading, and a relay that was too early for it hands it on later', async () => {
+  const fleet = startFleet();
+  fleet.load(1000, { overMs: 100, forMs: 101, width: 32 });
+  await fleet.pass(2000);
+  expect(fleet.others).toBeGreaterThan(0);
+  expect(fleet.others).toBeLessThan(60);
+  expect(await lastReadingGiven(fleet)).toBe('first, read');
+});
+
+test('a relay lets go of a reading that the control plane has replaced, as it does after an upgrade', async () => {
+  const fleet = startFleet();
+  expect(await lastReadingGiven(fleet)).toBe('first, read');
+  fleet.plane.keepReading(fleet.plane.current().digest, 'first, read anew');
+  await fleet.pass(30_000);
+  expect(await lastReadingGiven(fleet)).toBe('first, read anew');
 });
 
 test('150 busy isolates have one object', async () => {

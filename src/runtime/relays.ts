@@ -49,6 +49,9 @@ export class Width {
 
 const ASK_MS = 500;
 
+/** How long a reading is handed on before the parent is asked again: one made before a deploy serves no new isolate. */
+const REREAD_MS = 30_000;
+
 /** In one call to the parent. */
 const MAX_ERRORS = 100;
 const MAX_DEPLOYS = 8;
@@ -64,8 +67,9 @@ export class Relay {
   private holding = false;
   private flushing = false;
   private latest: Latest | undefined;
-  /** A cold isolate has been given the version without a reading, which the parent may have by now. */
-  private lacksReading = false;
+  private latestAt = 0;
+  /** A cold isolate has been given the version with no reading or an old one. The parent may have a better by now. */
+  private wantsReading = false;
   private asked: { readonly at: number; readonly answer: Promise<Synced> } | undefined;
   /** The deploys whose file has been passed on since the last regular call. */
   private readonly offered = new Set<string>();
@@ -85,7 +89,7 @@ export class Relay {
     const { at, answer } = this.ask(deploys.some((deploy) => deploy.topology && !this.offered.has(keyOf(deploy))));
     const { watched, rooms, tenants, tree } = await answer;
     this.hold(report);
-    if (known === 0 && !this.latest?.reading) this.lacksReading = true;
+    if (known === 0 && (!this.latest?.reading || at - this.latestAt > REREAD_MS)) this.wantsReading = true;
     return {
       latest: known === this.latest?.version ? undefined : this.latest,
       watched,
@@ -115,13 +119,16 @@ export class Relay {
     this.deploys.clear();
     this.calls = 0;
     this.holding = false;
-    const known = this.lacksReading ? 0 : (this.latest?.version ?? 0);
-    this.lacksReading = false;
+    const known = this.wantsReading ? 0 : (this.latest?.version ?? 0);
+    this.wantsReading = false;
     try {
       const askedAt = Date.now();
       const parent = Math.floor((this.number - 1) / CHILDREN);
       const synced = await this.tree(parent)(known, report, callers);
-      if (synced.latest && synced.latest.version >= (this.latest?.version ?? 0)) this.latest = synced.latest;
+      if (synced.latest && synced.latest.version >= (this.latest?.version ?? 0)) {
+        this.latest = synced.latest;
+        this.latestAt = askedAt;
+      }
       this.meters.learn(synced.elsewhere);
       this.meters.watches.learn(watchingOf(synced, askedAt));
       return synced;
