@@ -1,6 +1,6 @@
 /**
- * What it takes to load and run a topology: zod, CEL and the builder. Evaluating it is much of a cold start, so an
- * isolate imports it while it waits for the control plane, and the control plane's own isolate never does.
+ * What it takes to load and run a topology: the schemas, CEL and the builder. Evaluating it is much of a cold start,
+ * so an isolate imports it while it waits for the control plane, and the control plane's own isolate never does.
  */
 import type { Assets } from '../component/assets.ts';
 import type { Components } from '../component/registry.ts';

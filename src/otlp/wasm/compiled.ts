@@ -2,6 +2,7 @@
  * Workers may compile WebAssembly from bytes only while they start, so the entry imports this. Where that is never allowed
  * there is no module, and JavaScript reads every record.
  */
+import { Buffer } from 'node:buffer';
 import { base64 } from '../../../dist/wasm.js';
 
 export interface Exports {
@@ -21,7 +22,7 @@ declare const WebAssembly: {
 
 function compile(): object | undefined {
   try {
-    return new WebAssembly.Module(Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0)));
+    return new WebAssembly.Module(Buffer.from(base64, 'base64'));
   } catch {
     return undefined;
   }
