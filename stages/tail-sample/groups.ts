@@ -8,7 +8,7 @@ import { type By, GROUP, has, KEY_WORDS, type Keys, OWN, RANDOM, same } from './
 import { hasLeft, Log, type Segment } from './log.ts';
 import { News } from './news.ts';
 import type { Outgoing } from './outgoing.ts';
-import { type Intake, type Page, pagesIn, readPage } from './pages.ts';
+import { Damaged, type Intake, type Page, pagesIn, readPage } from './pages.ts';
 import type { Parcel } from './parcel.ts';
 import type { Rule } from './rules.ts';
 import { PAGE_ENTRIES } from './table.ts';
@@ -63,15 +63,16 @@ export class Groups {
     return this.facts.bytes + this.index.bytes + this.log.memoryBytes;
   }
 
-  /** Reads the store, and calls `after` with each page, or with the error that it gave. */
-  load(policy: Policy, after: (error?: unknown) => void): void {
+  /** Reads the store, and calls `after` with each page, and whether that was damaged. */
+  load(policy: Policy, after: (damaged: boolean) => void): void {
     for (const written of pagesIn(this.store)) {
       let page: Page;
       try {
         page = readPage(this.store, written);
       } catch (error) {
-        if (!(error instanceof SyntaxError)) throw error;
-        after(error);
+        if (!(error instanceof Damaged)) throw error;
+        this.log.discard(written, written.records);
+        after(true);
         continue;
       }
       for (const fact of page.facts) {
@@ -80,7 +81,7 @@ export class Groups {
       }
       const segment = this.log.adopt(written, page);
       if (segment) for (const parcel of page.parcels) this.reindex(segment, parcel, policy);
-      after();
+      after(false);
     }
   }
 

@@ -393,13 +393,37 @@ describe('storage', () => {
     expect(weir.labels()).toEqual(['failed', 'root']);
   });
 
-  test('a row of another format, or one that cannot be read, is left as it is', async () => {
+  test('a row of another format is left as it is', async () => {
     const weir = await start({ shards: 1 });
-    for (const label of ['3 0', '2 0']) storeOf(weir).add(label, traceId(label));
+    for (const label of ['4 0', '2 0']) storeOf(weir).add(label, traceId(label));
     await send(weir, spanIn('failed', { trace: 1, error: true }));
     await pass(3_700_000);
     expect(weir.labels()).toEqual(['failed']);
-    expect(rows(weir).map(({ label }) => label)).toEqual(['3 0', '2 0']);
+    expect(rows(weir).map(({ label }) => label)).toEqual(['4 0', '2 0']);
+  });
+
+  test.for([
+    ['keys', 0, true],
+    ['records', 150, true],
+    ['records', 150, false],
+    ['trailer', -10, true],
+  ])('a row with damaged %s is counted and deleted, and holds up no other (%d, %s)', async ([, at, restart]) => {
+    const weir = await start({ shards: 1, rate: 0.5 });
+    const [first, second] = namesBetween(placeOfTrace, 0, 0.5);
+    await send(weir, spanIn('left', { trace: first }), ...times(2, (n) => spanIn(`lost ${n}`, { trace: second })));
+    await send(weir, spanIn('failed', { trace: first, error: true }));
+    await pass(SOON);
+    await send(weir, spanIn('behind', { trace: second }));
+    const store = storeOf(weir);
+    const [{ id }] = rows(weir);
+    const read = store.read.bind(store);
+    const damaged = read(id).with(at, read(id).at(at) ^ 1);
+    vi.spyOn(store, 'read').mockImplementation((row) => (row === id ? damaged : read(row)));
+    if (restart) weir.restart();
+    await pass(3_700_000);
+    expect(weir.labels()).toEqual(['failed', 'left', 'behind']);
+    expect([counts(weir).dropped, rows(weir)]).toEqual([{ unreadable: 2 }, []]);
+    expect(weir.complaints.join()).toContain('a stored row is damaged');
   });
 
   test('a purge deletes what waits, and counts it', async () => {

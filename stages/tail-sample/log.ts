@@ -63,6 +63,8 @@ export class Log {
   private departures: Departure[] = [];
   /** Deleted once the facts that they held are written elsewhere. */
   private obsolete: Written[] = [];
+  /** How many records each damaged page still held, by its first row. */
+  private readonly lost = new Map<number, number>();
   private records = 0;
   private bytes = 0;
   private factBytes = 0;
@@ -108,6 +110,20 @@ export class Log {
     return segment;
   }
 
+  /** Takes note of a damaged page, which the next `settle` deletes. */
+  discard(written: Written, records: number): void {
+    this.lost.set(written.rows[0], records);
+    this.obsolete.push(written);
+  }
+
+  /** How many records have been lost with damaged pages since this was last asked. */
+  takeLost(): number {
+    let sum = 0;
+    for (const records of this.lost.values()) sum += records;
+    this.lost.clear();
+    return sum;
+  }
+
   read(segment: Segment): Page {
     return readPage(this.store, segment);
   }
@@ -128,6 +144,8 @@ export class Log {
 
   /** A run leaves once, so a departure whose first run has left is a copy. */
   departed([, , row, runs, records]: Departure): void {
+    const lost = this.lost.get(row);
+    if (lost) this.lost.set(row, Math.max(0, lost - records));
     const segment = this.byRow.get(row);
     if (!segment || hasLeft(segment, runs[0])) return;
     if (!segment.left) {

@@ -14,7 +14,7 @@ export class Outgoing {
   private payloads: Payload[] = [];
   private waitingBytes = 0;
   private origin: Intake | undefined;
-  private readonly drops = { sampled_out: 0, purged: 0 };
+  private readonly drops = { sampled_out: 0, purged: 0, unreadable: 0 };
   private readonly notes = { decided_early: 0, missing_key: 0, unmarked: 0 };
 
   constructor(private readonly context: StoringContext) {}
@@ -32,6 +32,10 @@ export class Outgoing {
     if (runs.length === 0) return;
     this.drops[reason] += parcel.runs.recordsIn(runs);
     this.context.witness()?.dropped(reason, [parcel.open(runs)]);
+  }
+
+  lose(records: number): void {
+    this.drops.unreadable += records;
   }
 
   note(name: keyof Outgoing['notes'], count: number): void {

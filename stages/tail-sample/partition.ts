@@ -1,7 +1,6 @@
 /** A partition's groups, for as long as they are in memory. Every version's instance of the stage shares one. */
 import type { Held } from '../../src/component/backlog.ts';
 import { GRACE_MS, MIB, Share } from '../../src/component/budget.ts';
-import { messageOf } from '../../src/component/outcome.ts';
 import type { StoringContext } from '../../src/component/stage.ts';
 import { Groups, type Policy } from './groups.ts';
 import { Outgoing } from './outgoing.ts';
@@ -34,8 +33,8 @@ export class Partition {
     this.usedAt = clock.now();
     if (this.groups) return this.groups;
     const groups = new Groups(store);
-    groups.load(policy, (error) => {
-      if (error) complain(`a stored row cannot be read, and is left as it is: ${messageOf(error)}`);
+    groups.load(policy, (damaged) => {
+      if (damaged) complain('a stored row is damaged; its records are dropped as unreadable');
       // What does not fit now was noted when it was first forgotten.
       else this.fit(groups);
     });
@@ -50,7 +49,8 @@ export class Partition {
 
   /**
    * Makes changes that are stored together. If the store fails, memory no longer agrees with it and is given up. What was
-   * kept is stored before what held it is deleted, so such a failure can repeat a record and cannot lose one.
+   * kept is stored before what held it is deleted, so such a failure can repeat a record and cannot lose one. A row
+   * that is found damaged fails the step too, and is discarded when the store is read again.
    */
   step<T>(policy: Policy, context: StoringContext, change: (groups: Groups, out: Outgoing, now: number) => T): T {
     const now = context.clock.now();
@@ -61,6 +61,7 @@ export class Partition {
       out.store();
       const wake = groups.settle(now, policy);
       if (wake !== undefined) context.wakeAt(wake);
+      out.lose(groups.log.takeLost());
       out.count();
       this.renew(groups);
       return result;
