@@ -37,6 +37,10 @@ export class Facts {
     return this.matches.bytes + this.links.bytes;
   }
 
+  get hasLinks(): boolean {
+    return this.links.size > 0;
+  }
+
   /** False if it is no news. A group has one entry for each rule, with the time of its latest match. */
   addMatch([, second, high, low, text]: Match): boolean {
     const { matches } = this;

@@ -99,7 +99,8 @@ export class Groups {
     for (const parcel of parcels) {
       const read = parcel.runs.keys;
       const linking = policy.by === 'session' ? this.link(read, now, policy) : [];
-      const resolved = policy.by === 'session' ? this.facts.resolve(read, since) : read;
+      // After a push to `by: trace`, what was held by session still goes by its session's rules.
+      const resolved = policy.by === 'session' || this.facts.hasLinks ? this.facts.resolve(read, since) : read;
       // Also when the link is no news: an earlier attempt may have failed before the other partitions were told.
       for (const at of linking)
         for (const [time, rule] of this.facts.matchesOf(read[at + GROUP], read[at + GROUP + 1]))

@@ -446,6 +446,18 @@ describe('a push', () => {
     expect(marks(weir)).toEqual({ plain: '8', failed: 'errors 4' });
   });
 
+  test.for([
+    ['session', 'trace'],
+    ['trace', 'session'],
+  ])('from `by: %s` to `by: %s` still lets an error save what is held of its trace', async ([before, after]) => {
+    const weir = await start({ by: before });
+    await send(weir, spanIn('page', { trace: 1, session: 'ann' }), spanIn('server', { trace: 1 }));
+    await weir.push(stream({ by: after }));
+    await send(weir, spanIn('failed', { trace: 1, error: true }));
+    await pass(SOON);
+    expect(weir.labels()).toEqual(['failed', 'page', 'server']);
+  });
+
   test('that removes the stage lets it decide and deliver what it holds', async () => {
     const weir = await start({ rate: 0.5 });
     const [trace] = namesBetween(placeOfTrace, 0, 0.5);
