@@ -5,12 +5,13 @@ import type { Store } from '../../src/component/store.ts';
 import { Facts, type Link, type Match, secondOf } from './facts.ts';
 import { GroupIndex, UNIT_BYTES } from './group-index.ts';
 import { type By, GROUP, has, KEY_WORDS, type Keys, OWN, RANDOM, same } from './keys.ts';
-import { hasLeft, Log, type Segment } from './log.ts';
+import { hasLeft, Log, type Segment, weightOf } from './log.ts';
 import { News } from './news.ts';
 import type { Outgoing } from './outgoing.ts';
 import { Damaged, type Intake, type Page, pagesIn, readPage } from './pages.ts';
 import type { Parcel } from './parcel.ts';
 import type { Rule } from './rules.ts';
+import { RUN_BYTES } from './runs.ts';
 import { PAGE_ENTRIES } from './table.ts';
 import { Verdict } from './verdict.ts';
 
@@ -148,8 +149,9 @@ export class Groups {
     for (; taken < arrivals.length && out.room() > 0; taken++) {
       for (const parcel of arrivals[taken].parcels) {
         const waiting = this.sift(parcel, left, intake, policy, out);
-        if (waiting) log.hold(waiting, intake);
-        left -= waiting?.length ?? 0;
+        if (!waiting) continue;
+        log.hold(waiting, intake);
+        left -= weightOf([waiting]);
       }
     }
     log.endSegment(intake);
@@ -260,7 +262,7 @@ export class Groups {
       if (!final && bytes < space && !this.isTooLarge(verdict.keys, parcel, run, policy)) {
         this.enter(verdict.keys, parcel, run, this.log.next);
         waiting.push(run);
-        bytes += parcel.runs.bytes(run);
+        bytes += Math.max(parcel.runs.bytes(run), RUN_BYTES);
         continue;
       }
       if (keyless || !final) out.note(keyless ? 'missing_key' : 'decided_early', parcel.runs.records(run));
@@ -293,7 +295,7 @@ export class Groups {
     return held > 0 && held + parcel.runs.bytes(run) > groupBytes;
   }
 
-  /** Decides all of a segment's records, or those whose verdict is final. Gives their size as protobuf. */
+  /** Decides all of a segment's records, or those whose verdict is final. Gives the segment's weight. */
   private decide(segment: Segment, which: 'all' | 'final', policy: Policy, out: Outgoing): number {
     const { log } = this;
     const page = log.read(segment);

@@ -247,6 +247,17 @@ describe('bounds', () => {
     expect(weir.labels()).toHaveLength(times(1000, placeOfTrace).filter((place) => place < 0.25).length);
   });
 
+  test('records that are smaller than their keys store no more than max_bytes', async () => {
+    const weir = await start({ by: 'session', max_bytes: '100KB', shards: 1 });
+    const empty = times(150, () => ({}));
+    for (let n = 0; n < 40; n++) {
+      const answer = watch(weir.post('logs', logs(empty, { 'session.id': `s${n}` })));
+      await pass(60);
+      expect(answer.status).toBe(200);
+    }
+    expect(rows(weir).reduce((sum, { bytes }) => sum + bytes, 0)).toBeLessThan(110_000);
+  });
+
   test('full of what is not delivered it answers 503, and loses nothing that it took', async () => {
     const answers = { out: () => retry('down') };
     const weir = await start({ max_bytes: '200KB', shards: 1 }, { answers });

@@ -9,8 +9,8 @@ import { DELIVERED, type Outcome, retry, TIMED_OUT, WITHDRAWN } from '../../src/
 import { storingStage } from '../../src/component/stage.ts';
 import { gathering } from './gather.ts';
 import type { Arrival, Policy } from './groups.ts';
+import { weightOf } from './log.ts';
 import { joined, matchesIn } from './news.ts';
-import { sumOf } from './parcel.ts';
 import { Partition } from './partition.ts';
 import { readSummary, reducer } from './reducer.ts';
 import { matcher, Rule, ranking } from './rules.ts';
@@ -70,7 +70,7 @@ export default storingStage({
       const outcomes = partition.step(policy, context, (groups, out, now) => {
         const all = given.filter((arrival) => arrival !== undefined);
         const known = all.filter((arrival) => groups.arrivals.has(arrival));
-        const bytes = known.reduce((sum, { parcels }) => sum + sumOf(parcels, 'length'), 0);
+        const bytes = known.reduce((sum, { parcels }) => sum + weightOf(parcels), 0);
         const space = bytes > 0 ? groups.makeRoom(bytes, policy, out) : 0;
         const taken = bytes > 0 ? groups.admit(known, space, now, policy, out) : 0;
         const answers = new Map(all.map((arrival): [Arrival, Outcome] => [arrival, RESTARTED]));

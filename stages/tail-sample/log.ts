@@ -11,6 +11,7 @@ import type { Store } from '../../src/component/store.ts';
 import { secondOf } from './facts.ts';
 import { type Departure, type Fact, type Intake, type Page, readPage, type Written, writePage } from './pages.ts';
 import { type Parcel, sumOf } from './parcel.ts';
+import { RUN_BYTES } from './runs.ts';
 
 /**
  * As it is stored, and as protobuf. A segment is read whole when one of its groups is kept, so a larger one would save
@@ -33,7 +34,7 @@ export interface Segment extends Written, Intake {
   /** Names it in memory. */
   readonly number: number;
   readonly runs: number;
-  /** Of the records that it was written with, as protobuf. */
+  /** The weight of the records that it was written with. */
   readonly length: number;
   /** How many of its records it still holds. */
   records: number;
@@ -45,6 +46,10 @@ interface FactPage extends Written {
   /** The time of its newest fact. */
   readonly second: number;
 }
+
+/** What parcels count as against `max_bytes`: their protobuf, unless the records are so small that their keys take more. */
+export const weightOf = (parcels: readonly Parcel[]): number =>
+  parcels.reduce((sum, { length, runs }) => sum + Math.max(length, runs.count * RUN_BYTES), 0);
 
 export const hasLeft = ({ left }: Segment, run: number): boolean =>
   left !== undefined && (left[run >> 3] & (1 << (run & 7))) !== 0;
@@ -100,7 +105,7 @@ export class Log {
       return undefined;
     }
     const runs = parcels.reduce((sum, parcel) => sum + parcel.runs.count, 0);
-    const [records, length] = [sumOf(parcels, 'records'), sumOf(parcels, 'length')];
+    const [records, length] = [sumOf(parcels, 'records'), weightOf(parcels)];
     const segment = { ...written, ...intake, number: this.next, runs, length, records, left: undefined };
     this.next = (this.next + 1) | 0;
     this.segments.set(segment.number, segment);
