@@ -1,6 +1,9 @@
+import { createHash } from 'node:crypto';
 import { describe, expect, test, vi } from 'vitest';
+import { MIB } from '../../src/component/budget.ts';
 import { retry } from '../../src/component/outcome.ts';
 import { rowsOf } from '../../src/component/store.ts';
+import { Writer } from '../../src/otlp/writer.ts';
 import { pass, useFakeClock, watch } from '../../test/support/fake-clock.ts';
 import { payloadOf } from '../../test/support/oracle.ts';
 import { errorsOf, runTopology } from '../../test/support/pipeline.ts';
@@ -291,6 +294,18 @@ describe('bounds', () => {
     await send(weir, spanIn('failed', { trace: 'other', error: true }));
     await pass(SOON);
     expect(weir.labels().sort()).toEqual(['failed', 'innocent']);
+  });
+
+  test('a request whose resource, repeated for each shard, would not fit in memory is refused before that is made', async () => {
+    const weir = await start({ shards: 64, rate: 0.5 });
+    const noise = createHash('shake256', { outputLength: 1.5 * MIB }).digest('base64');
+    const spans = times(1000, (trace) => spanIn('s', { trace }));
+    const copies = vi.spyOn(Writer.prototype, 'finish');
+    const { status } = await weir.post('traces', traces(spans, { noise }));
+    const made = copies.mock.results.reduce((sum, { value }) => sum + value.length, 0);
+    copies.mockRestore();
+    expect(status).toBe(413);
+    expect(made).toBeLessThan(96 * MIB);
   });
 
   const counted = (n, at) => Uint8Array.from({ length: 16 }, (_, i) => (i === at ? 4 * n + 4 : 7));

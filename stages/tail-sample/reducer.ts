@@ -86,12 +86,17 @@ export function reducer(sorting: Sorting): Reducer {
   /** By partition. */
   function parcelsOf(payloads: readonly Payload[], call: Call): Parcel[][] {
     const parcels: Parcel[][] = [];
+    let bytes = 0;
     for (const whole of payloads) {
       for (const payload of pieces(whole, PARCEL_BYTES)) {
         const runs = runsOf(payload, call);
         for (const [number, list] of sort(payload, runs, sorting)) {
+          const parcel = Parcel.of(payload, runs, list);
+          // Each parcel repeats its resources, so together they can be many times the request. Bundling copies them.
+          bytes += parcel.bytes.length;
+          call.reserve(2 * bytes);
           parcels[number >> 1] ??= [];
-          parcels[number >> 1].push(Parcel.of(payload, runs, list));
+          parcels[number >> 1].push(parcel);
         }
       }
     }
