@@ -1,3 +1,4 @@
+import { Buffer } from 'node:buffer';
 import { messageOf } from '../component/outcome.ts';
 import { readFixed32 } from '../otlp/wire.ts';
 import { concat } from '../otlp/writer.ts';
@@ -22,8 +23,13 @@ const NAMES = new Map<string, Encoding>([
   ['zstd1', 'zstd'],
 ]);
 
+/** The number of the parameter `ZSTD_d_windowLogMax`. */
+const WINDOW_LOG_MAX = 100;
+
 /** A zstd frame names the window that it needs. 32 MiB is more than any body, and less than the isolate has. */
-const ZSTD_PARAMS = { 100: 25 };
+const ZSTD_PARAMS = { [WINDOW_LOG_MAX]: 25 };
+
+const GZIP_MEMBER_START = Buffer.from([0x1f, 0x8b, 0x08]);
 
 const MAX_STREAMS = 256;
 
@@ -86,9 +92,10 @@ export function inflate(body: Uint8Array, encoding: Encoding, limit: number): Ui
 
 /**
  * Asking zlib how much it has read doubles its cost in workerd. A gzip member ends with the length of its content, so
- * a body that ends with the length of the output was read to its end. For any other this gives nothing.
+ * a body of one member that ends with the length of the output was read to its end. For any other this gives nothing.
  */
 function gunzipOneMember(body: Uint8Array, limit: number): Uint8Array | undefined {
+  if (Buffer.from(body.buffer, body.byteOffset, body.length).includes(GZIP_MEMBER_START, 1)) return undefined;
   const output = zlib().gunzipSync(body, { maxOutputLength: limit + SLACK_BYTES });
   if (output.length === 0 || output.length > limit || output.length !== readFixed32(body, body.length - 4))
     return undefined;

@@ -135,6 +135,7 @@ test.each([
   [400, /not valid gzip/, gzipSync(PROTOBUF).subarray(0, -12), { 'content-encoding': 'gzip' }],
   [400, /not valid gzip/, PROTOBUF, { 'content-encoding': 'gzip' }],
   [400, /not valid gzip/, Buffer.concat([gzipSync(PROTOBUF), PROTOBUF]), { 'content-encoding': 'gzip' }],
+  [400, /not valid gzip/, Buffer.concat([gzipSync(PROTOBUF), Buffer.of(0), gzipSync(PROTOBUF)]), {}],
   [400, /not valid zstd/, zstd(PROTOBUF).subarray(0, -5), { 'content-encoding': 'zstd' }],
   [400, /not valid deflate/, deflateRawSync(PROTOBUF).subarray(0, 20), { 'content-encoding': 'deflate' }],
   [404, /\/v1\/logs, \/v1\/metrics, \/v1\/traces, \/small\/v1\/logs/, PROTOBUF, {}, '/v1/traces/v1/logs'],
