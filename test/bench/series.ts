@@ -8,6 +8,7 @@ import { BILL_COLUMNS, bill } from './bill.ts';
 import type { Contender, Workload } from './cases.ts';
 import { bodyOf, data, times } from './data.ts';
 import { load } from './load.ts';
+import { median } from './measure.ts';
 import { cpuSeconds, peakMib, resetPeak } from './process.ts';
 import * as servers from './servers.ts';
 
@@ -114,7 +115,7 @@ export function seriesCases(backend: string): Record<string, () => Contender[]> 
 }
 
 /** On the rig, with everything in one capped isolate. Each trial sends for two intervals, and ends when all is delivered. */
-export async function seriesScaling(backend: string) {
+export async function seriesScaling(backend: string, rounds: number) {
   const SERIES = [100, 1000, 10_000];
   const rig = await startRig(
     {
@@ -133,20 +134,23 @@ export async function seriesScaling(backend: string) {
     await sent(rig);
     const micros = ((cpuSeconds(rig.pid()) - before) * 1e6) / records;
     assert.deepEqual([rig.alive(), (await rig.counts(`s${series}/it`)).notes], [true, {}]);
-    return { series, micros, peak: peakMib(rig.pid()) };
+    return { micros, peak: peakMib(rig.pid()) };
   }
 
   try {
     await trial(1000, 3);
-    const results = [];
-    for (const series of SERIES) results.push(await trial(series, 18));
+    const trials = SERIES.map(() => []);
+    for (let round = 0; round < rounds; round++) {
+      const turns = [...SERIES.entries()];
+      for (const [i, series] of round % 2 === 0 ? turns : turns.toReversed()) trials[i].push(await trial(series, 18));
+    }
     return [
       ['Series', 'µs of CPU a span', 'Against a tenth of them', 'Peak of the process, MiB'],
-      ...results.map(({ series, micros, peak }, i) => [
-        series.toLocaleString('en'),
-        micros.toFixed(2),
-        i === 0 ? '' : (micros / results[i - 1].micros).toFixed(2),
-        peak.toFixed(0),
+      ...trials.map((own, i) => [
+        SERIES[i].toLocaleString('en'),
+        median(own.map(({ micros }) => micros)).toFixed(2),
+        i === 0 ? '' : median(own.map(({ micros }, round) => micros / trials[i - 1][round].micros)).toFixed(2),
+        Math.max(...own.map(({ peak }) => peak)).toFixed(0),
       ]),
     ];
   } finally {
