@@ -40,6 +40,10 @@ export interface Traits {
   readonly movesStartTimes?: string;
   /** It relies on start times that stay as they are. Says how, in words that follow the node's name. */
   readonly readsStartTimes?: string;
+  /** Of the sums and histograms that it makes. */
+  readonly temporality?: 'delta' | 'cumulative';
+  /** It drops cumulative counters and histograms. */
+  readonly needsDeltas?: boolean;
   /** It reads `request` by other means than an expression. */
   readonly needsRequest?: boolean;
   /** What decides which records it keeps, for the graph to show. */

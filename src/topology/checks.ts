@@ -67,6 +67,7 @@ export function checkStream(reader: Reader, stream: DraftStream, all: readonly D
     checkBelowSharing(reader, node, above);
     checkUnscrubbed(reader, node, above);
     checkStartTimes(reader, node, above);
+    checkTemporality(reader, node, above);
     checkWholeTraces(reader, node);
     checkShards(reader, node, above, stream, sources);
     if (stream.order && node.traits.reorders) {
@@ -175,6 +176,13 @@ function checkStartTimes(reader: Reader, node: DraftNode, above: readonly DraftN
         `could count one many times; leave metrics out with when: { logs: true, traces: true }`,
     );
   }
+}
+
+function checkTemporality(reader: Reader, node: DraftNode, above: readonly DraftNode[]): void {
+  const maker = node.traits.needsDeltas && above.findLast(({ traits }) => traits.temporality);
+  if (!maker || maker.traits.temporality === 'delta') return;
+  const dropped = `${node.role} "${node.name}" drops the cumulative counters and histograms that "${maker.name}" makes`;
+  reader.warning(node.path, `${dropped}; give "${maker.name}" temporality: delta`);
 }
 
 function checkWholeTraces(reader: Reader, { traits, when, path, role, name }: DraftNode): void {

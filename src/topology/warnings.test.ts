@@ -124,3 +124,17 @@ describe('sampling spans by session', () => {
     },
   );
 });
+
+describe('metrics that are made above a sink which takes only deltas', () => {
+  const sinks = [{ name: 'vendor', type: 'datadog', spec: { api_key: 'not-a-real-key' } }];
+  const made = (temporality) => stage('span_metrics', { temporality });
+  const about = async (...stages) => (await warningsOf({ stages, sinks })).filter((line) => /cumulative/.test(line));
+
+  test('are warned of if they are cumulative', async () => {
+    expect(await about(made('cumulative'))).toEqual([expect.stringMatching(/give "span_metrics" temporality: delta/)]);
+  });
+
+  test('are not if they are deltas, or become deltas on the way', async () => {
+    expect([await about(made('delta')), await about(made('cumulative'), stage('aggregate', {}))]).toEqual([[], []]);
+  });
+});

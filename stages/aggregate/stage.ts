@@ -64,6 +64,7 @@ export function seriesStage<Spec extends SeriesSpec>(stage: SeriesStage<Spec>): 
     ...type,
     signals,
     takesWhen: true,
+    traits: (spec) => ({ ...type.traits?.(spec), temporality: spec.temporality }),
     rules: ({ max_bytes, max_age }) => ({ max_bytes, max_age, ordered: true }),
     placement: ({ shards }) => ({
       by: 'key',

@@ -58,7 +58,7 @@ export default sink({
   summary: 'Sends logs, metrics and traces to Datadog.',
   spec,
   perTenant: true,
-  traits: (spec) => traitsOf(spec, addressesOf(spec)),
+  traits: (spec) => ({ ...traitsOf(spec, addressesOf(spec)), needsDeltas: true }),
   create(spec, context) {
     const intake = (host: string, path: string, type: string) =>
       requestsTo(addressOf(spec, host), {
