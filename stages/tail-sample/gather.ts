@@ -19,10 +19,13 @@ export function gathering<Item, Result>(
 
   async function start(items: Item[]): Promise<Result> {
     const busy = !draining() && restedAt - clock.now() > BURST_MS;
-    await (busy ? wait(EVERY_MS, undefined, clock) : undefined);
+    // By then the rest of the first item's envelope has come.
+    await undefined;
+    const first = items.length;
+    if (busy) await wait(EVERY_MS, undefined, clock);
     open = undefined;
-    // If nobody joined, the callers come one after another, and waiting would only slow them down.
-    restedAt = (busy && items.length === 1 ? clock.now() : Math.max(restedAt, clock.now())) + EVERY_MS;
+    // If nobody joined, the callers send again only once they are answered, and waiting would only slow them down.
+    restedAt = (busy && items.length === first ? clock.now() : Math.max(restedAt, clock.now())) + EVERY_MS;
     return run(items);
   }
 
