@@ -20,7 +20,7 @@ export interface Store {
   /** At most `limit` rows with an id above `after`, oldest first. */
   list(after: number, limit: number): Row[];
   read(id: number): Uint8Array | undefined;
-  /** Gives the new row's id. */
+  /** Copies the body, and gives the new row's id. */
   add(label: string, body: Uint8Array): number;
   delete(id: number): void;
   /** About how many more bytes all stores of this object should take. */

@@ -11,7 +11,8 @@ import { concat } from '../../src/otlp/writer.ts';
 import { checksumOf } from '../../src/util/compress.ts';
 import type { Link, Match } from './facts.ts';
 import type { By } from './keys.ts';
-import { bundle, type Parcel, sumOf, unbundle } from './parcel.ts';
+import { endBundle, type Parcel, sumOf, unbundle } from './parcel.ts';
+import { withScratch } from './scratch.ts';
 
 const FORMAT = '3';
 
@@ -46,9 +47,15 @@ export interface Written {
 /** A page's bytes are not those that were written. */
 export class Damaged extends Error {}
 
-export function writePage(store: Store, { parcels, ...about }: Page): Written {
-  const body = bundle(about, parcels);
-  const [checksum, records] = [checksumOf(body), sumOf(parcels, 'records')];
+export const writePage = (store: Store, { parcels, ...about }: Page): Written =>
+  withScratch(0, (out) => {
+    for (const { bytes } of parcels) out.raw(bytes);
+    const labels = parcels.map(({ label }) => label);
+    return addRows(store, endBundle(about, labels, out), sumOf(parcels, 'records'));
+  });
+
+function addRows(store: Store, body: Uint8Array, records: number): Written {
+  const checksum = checksumOf(body);
   const rows: number[] = [];
   try {
     for (let at = 0, following = Math.ceil(body.length / MAX_ROW_BYTES); following-- > 0; at += MAX_ROW_BYTES)

@@ -11,25 +11,39 @@ import type { Signal } from '../../src/otlp/schema.ts';
 import { keepShapes } from '../../src/otlp/shapes.ts';
 import { splice } from '../../src/otlp/splice.ts';
 import { readFixed32, readString } from '../../src/otlp/wire.ts';
-import { concat, Writer } from '../../src/otlp/writer.ts';
+import type { Writer } from '../../src/otlp/writer.ts';
 import { RUN_BYTES, Runs } from './runs.ts';
+import { withScratch } from './scratch.ts';
 
 /** Of protobuf. Only a single record, or records under one huge resource, make a larger parcel. */
 export const PARCEL_BYTES = MIB / 4;
 
 const LENGTH_BYTES = 4;
 
+const encoder = new TextEncoder();
+
 /** What must be known to read a parcel. `length` is that of its protobuf, and `size` its own. */
-type Label = readonly [signal: Signal, runs: number, records: number, length: number, size: number];
+export type Label = readonly [signal: Signal, runs: number, records: number, length: number, size: number];
 
-/** Every request would otherwise allocate its size twice more. Nothing in them outlives a call of `Parcel.of`. */
-let scratch: readonly [spliced: Writer, packed: Writer] | undefined;
+/** The listed runs of a payload. */
+export interface Choice {
+  readonly payload: Payload;
+  readonly runs: Runs;
+  readonly list: readonly number[];
+}
 
-function writer(which: 0 | 1, bytes: number): Writer {
-  if (bytes > 2 * PARCEL_BYTES) return new Writer(bytes, bytes);
-  scratch ??= [new Writer(), new Writer()];
-  scratch[which].length = 0;
-  return scratch[which];
+/** Appends a parcel. */
+export function writeParcel({ payload, runs, list }: Choice, out: Writer): Label {
+  const chosen = list.length === runs.count ? payload : payload.select(runs.positions(list));
+  const { signal, count, unspliced } = chosen;
+  const start = out.length;
+  return withScratch(unspliced, (spliced) => {
+    const plain = unspliced > 0 ? splice(chosen.index, chosen.cursor(), spliced) : chosen.bytes;
+    out.reserve(list.length * RUN_BYTES + packedBound(plain.length));
+    runs.write(list, out);
+    pack(plain, out);
+    return [signal, list.length, count, plain.length, out.length - start];
+  });
 }
 
 export class Parcel {
@@ -45,17 +59,6 @@ export class Parcel {
     [, , this.records, this.length] = label;
   }
 
-  /** Of the listed runs of a payload. */
-  static of(payload: Payload, runs: Runs, list: readonly number[]): Parcel {
-    const chosen = list.length === runs.count ? payload : payload.select(runs.positions(list));
-    const { signal, count, unspliced } = chosen;
-    const plain = unspliced > 0 ? splice(chosen.index, chosen.cursor(), writer(0, unspliced)) : chosen.bytes;
-    const out = writer(1, list.length * RUN_BYTES + packedBound(plain.length));
-    runs.write(list, out);
-    pack(plain, out);
-    return new Parcel([signal, list.length, count, plain.length, out.length], out.finish().slice());
-  }
-
   get runs(): Runs {
     const [, count] = this.label;
     // A copy, because words cannot be read from just anywhere in a buffer.
@@ -69,7 +72,10 @@ export class Parcel {
   }
 
   select(list: readonly number[]): Parcel {
-    return list.length === this.runs.count ? this : Parcel.of(this.all(), this.runs, list);
+    const { runs } = this;
+    if (list.length === runs.count) return this;
+    const choice = { payload: this.all(), runs, list };
+    return withScratch(0, (out) => new Parcel(writeParcel(choice, out), out.finish().slice()));
   }
 
   private all(): Payload {
@@ -83,12 +89,10 @@ keepShapes(new Parcel(['logs', 0, 0, 0, 0], new Uint8Array(0)));
 export const sumOf = (parcels: readonly Parcel[], what: 'records' | 'length'): number =>
   parcels.reduce((sum, parcel) => sum + parcel[what], 0);
 
-/** The parcels, then a JSON trailer with `about` and their labels, then the trailer's length as four bytes. */
-export function bundle(about: object, parcels: readonly Parcel[]): Uint8Array {
-  const trailer = new TextEncoder().encode(JSON.stringify([about, parcels.map(({ label }) => label)]));
-  const whole = concat([...parcels.map(({ bytes }) => bytes), trailer, new Uint8Array(LENGTH_BYTES)]);
-  new DataView(whole.buffer).setUint32(whole.length - LENGTH_BYTES, trailer.length, true);
-  return whole;
+/** A bundle is parcels, then a JSON trailer with `about` and their labels, then the trailer's length as four bytes. */
+export function endBundle(about: object, labels: readonly Label[], out: Writer): Uint8Array {
+  const trailer = encoder.encode(JSON.stringify([about, labels]));
+  return out.raw(trailer).fixed32(trailer.length).finish();
 }
 
 /** Throws a `SyntaxError` for bytes that are no bundle. */

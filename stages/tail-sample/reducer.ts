@@ -7,9 +7,10 @@ import { pieces } from '../../src/otlp/pieces.ts';
 import { viewOf } from '../../src/otlp/view.ts';
 import { KeyReader } from './key-reader.ts';
 import { type By, GROUP, has, KEY_WORDS, OWN, RANDOM } from './keys.ts';
-import { bundle, PARCEL_BYTES, Parcel, sumOf, unbundle } from './parcel.ts';
+import { type Choice, endBundle, PARCEL_BYTES, type Parcel, unbundle, writeParcel } from './parcel.ts';
 import type { Matcher, Rule } from './rules.ts';
 import type { Runs } from './runs.ts';
+import { withScratch } from './scratch.ts';
 
 /** Of what hops. A Worker and an object whose formats differ refuse each other during a deploy. */
 const FORMAT = 1;
@@ -84,37 +85,42 @@ export function reducer(sorting: Sorting): Reducer {
   }
 
   /** By partition. */
-  function parcelsOf(payloads: readonly Payload[], call: Call): Parcel[][] {
-    const parcels: Parcel[][] = [];
-    let bytes = 0;
+  function choicesOf(payloads: readonly Payload[], call: Call): Choice[][] {
+    const choices: Choice[][] = [];
     for (const whole of payloads) {
       for (const payload of pieces(whole, PARCEL_BYTES)) {
         const runs = runsOf(payload, call);
         for (const [number, list] of sort(payload, runs, sorting)) {
-          const parcel = Parcel.of(payload, runs, list);
-          // Each parcel repeats its resources, so together they can be many times the request. Bundling copies them.
-          bytes += parcel.bytes.length;
-          call.reserve(2 * bytes);
-          parcels[number >> 1] ??= [];
-          parcels[number >> 1].push(parcel);
+          choices[number >> 1] ??= [];
+          choices[number >> 1].push({ payload, runs, list });
         }
       }
     }
-    return parcels;
+    return choices;
   }
 
   return (event, call) => {
     const passing = event.filter(({ signal }) => signal === 'metrics');
     const waiting = event.filter(({ signal }) => signal !== 'metrics');
-    const summaries = parcelsOf(waiting, call).flatMap(
-      (parcels, partition): Summary => ({
-        partition,
-        records: sumOf(parcels, 'records'),
-        bytes: bundle({ format: FORMAT, partition } satisfies Address, parcels),
-      }),
-    );
-    return { summaries, passing };
+    return { summaries: summariesOf(choicesOf(waiting, call), call), passing };
   };
+}
+
+function summariesOf(partitions: readonly Choice[][], call: Call): Summary[] {
+  let held = 0;
+  return partitions.flatMap((choices, partition) =>
+    withScratch(0, (out): Summary => {
+      const labels = choices.map((choice) => {
+        const label = writeParcel(choice, out);
+        // Each parcel repeats its resources, so together they can be many times the request.
+        call.reserve(held + 2 * out.length);
+        return label;
+      });
+      const bytes = endBundle({ format: FORMAT, partition } satisfies Address, labels, out).slice();
+      held += bytes.length;
+      return { partition, records: labels.reduce((sum, [, , records]) => sum + records, 0), bytes };
+    }),
+  );
 }
 
 export function readSummary(bytes: Uint8Array): { partition: number; parcels: Parcel[] } {

@@ -1,0 +1,17 @@
+/** Buffers that are used again, since every request would otherwise allocate its size several times over. */
+import { MIB } from '../../src/component/budget.ts';
+import { Writer } from '../../src/otlp/writer.ts';
+
+const KEPT_BYTES = MIB;
+
+const idle: Writer[] = [];
+
+/** Lends an empty writer with room for `bytes`. What it holds is valid until `use` returns. */
+export function withScratch<T>(bytes: number, use: (out: Writer) => T): T {
+  const out = idle.pop() ?? new Writer(0, Number.POSITIVE_INFINITY);
+  out.length = 0;
+  out.reserve(bytes);
+  const result = use(out);
+  if (out.bytes.length <= KEPT_BYTES) idle.push(out);
+  return result;
+}
