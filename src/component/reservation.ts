@@ -1,3 +1,4 @@
+import { A_TIME, keepShapes } from '../otlp/shapes.ts';
 import { type CancelSignal, wait } from '../util/wait.ts';
 import { type Account, CALLER_BYTES, GRACE_MS, type Lease, MIB, REQUEST_BYTES } from './budget.ts';
 
@@ -65,3 +66,5 @@ export class Reservation {
     return false;
   }
 }
+
+keepShapes(new Reservation(undefined as never, A_TIME));

@@ -331,12 +331,12 @@ export class Groups {
 const sinceOf = (came: number, { remember }: Policy): number => secondOf(came - remember);
 
 /** Each parcel with its runs that have not left, and the number that its first run has in the segment. */
-function* remaining(segment: Segment, { parcels }: Page): Generator<[parcel: Parcel, runs: number[], first: number]> {
-  let first = 0;
-  for (const parcel of parcels) {
-    const runs: number[] = [];
+function remaining(segment: Segment, { parcels }: Page): [parcel: Parcel, runs: number[], first: number][] {
+  let next = 0;
+  return parcels.map((parcel) => {
+    const [runs, first] = [[] as number[], next];
     for (let run = 0; run < parcel.runs.count; run++) if (!hasLeft(segment, first + run)) runs.push(run);
-    yield [parcel, runs, first];
-    first += parcel.runs.count;
-  }
+    next += parcel.runs.count;
+    return [parcel, runs, first];
+  });
 }

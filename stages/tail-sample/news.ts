@@ -1,4 +1,5 @@
 /** What partitions tell each other: the matches of sessions, as lines of JSON. */
+import { keepShapes } from '../../src/otlp/shapes.ts';
 import type { Match } from './facts.ts';
 
 const MESSAGE_LENGTH = 256 * 1024;
@@ -37,3 +38,5 @@ export class News {
     return this.closed;
   }
 }
+
+keepShapes(new News());

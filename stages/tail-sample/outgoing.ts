@@ -5,6 +5,7 @@ import { editRecords } from '../../src/otlp/edit/records.ts';
 import { TooLarge } from '../../src/otlp/limits.ts';
 import { everyPosition, Payload } from '../../src/otlp/payload.ts';
 import { CARRIERS, type Carrier } from '../../src/otlp/sampling/carriers.ts';
+import { keepShapes } from '../../src/otlp/shapes.ts';
 import type { Intake } from './pages.ts';
 import type { Parcel } from './parcel.ts';
 import type { Verdict } from './verdict.ts';
@@ -88,3 +89,5 @@ export class Outgoing {
     }
   }
 }
+
+keepShapes(new Outgoing(undefined as never));

@@ -1,7 +1,7 @@
 import type { Draft } from '../../src/otlp/edit/draft.ts';
 import type { Carrier } from '../../src/otlp/sampling/carriers.ts';
 import { markForKey, raised, randomnessOf } from '../../src/otlp/sampling/threshold.ts';
-import { keepShapes } from '../../src/otlp/shapes.ts';
+import { A_TIME, keepShapes } from '../../src/otlp/shapes.ts';
 import type { Facts } from './facts.ts';
 import { GROUP, has, KEY_WORDS, type Keys, OWN, RANDOM, same } from './keys.ts';
 import { Rule } from './rules.ts';
@@ -75,4 +75,4 @@ export class Verdict {
   }
 }
 
-keepShapes(new Verdict(new Int32Array(0), undefined as never, 0, new Rule(0)));
+keepShapes(new Verdict(new Int32Array(0), undefined as never, A_TIME, new Rule(0)));
