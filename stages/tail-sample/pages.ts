@@ -48,7 +48,7 @@ export interface Written {
 export class Damaged extends Error {}
 
 export const writePage = (store: Store, { parcels, ...about }: Page): Written =>
-  withScratch(0, (out) => {
+  withScratch((out) => {
     for (const { bytes } of parcels) out.raw(bytes);
     const labels = parcels.map(({ label }) => label);
     return addRows(store, endBundle(about, labels, out), sumOf(parcels, 'records'));

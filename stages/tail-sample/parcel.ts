@@ -35,10 +35,10 @@ export interface Choice {
 /** Appends a parcel. */
 export function writeParcel({ payload, runs, list }: Choice, out: Writer): Label {
   const chosen = list.length === runs.count ? payload : payload.select(runs.positions(list));
-  const { signal, count, unspliced } = chosen;
+  const { signal, count } = chosen;
   const start = out.length;
-  return withScratch(unspliced, (spliced) => {
-    const plain = unspliced > 0 ? splice(chosen.index, chosen.cursor(), spliced) : chosen.bytes;
+  return withScratch((spliced) => {
+    const plain = splice(chosen.index, chosen.cursor(), spliced);
     out.reserve(list.length * RUN_BYTES + packedBound(plain.length));
     runs.write(list, out);
     pack(plain, out);
@@ -75,7 +75,7 @@ export class Parcel {
     const { runs } = this;
     if (list.length === runs.count) return this;
     const choice = { payload: this.all(), runs, list };
-    return withScratch(0, (out) => new Parcel(writeParcel(choice, out), out.finish().slice()));
+    return withScratch((out) => new Parcel(writeParcel(choice, out), out.finish().slice()));
   }
 
   private all(): Payload {

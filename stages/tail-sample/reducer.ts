@@ -109,7 +109,7 @@ export function reducer(sorting: Sorting): Reducer {
 function summariesOf(partitions: readonly Choice[][], call: Call): Summary[] {
   let held = 0;
   return partitions.flatMap((choices, partition) =>
-    withScratch(0, (out): Summary => {
+    withScratch((out): Summary => {
       const labels = choices.map((choice) => {
         const label = writeParcel(choice, out);
         // Each parcel repeats its resources, so together they can be many times the request.

@@ -6,11 +6,10 @@ const KEPT_BYTES = MIB;
 
 const idle: Writer[] = [];
 
-/** Lends an empty writer with room for `bytes`. What it holds is valid until `use` returns. */
-export function withScratch<T>(bytes: number, use: (out: Writer) => T): T {
+/** Lends an empty writer. What it holds is valid until `use` returns. */
+export function withScratch<T>(use: (out: Writer) => T): T {
   const out = idle.pop() ?? new Writer(0, Number.POSITIVE_INFINITY);
   out.length = 0;
-  out.reserve(bytes);
   const result = use(out);
   if (out.bytes.length <= KEPT_BYTES) idle.push(out);
   return result;
