@@ -169,6 +169,7 @@ export class Groups {
       if (read - settled >= CACHED_BYTES) {
         out.store();
         this.settle(now, policy);
+        out.count();
         settled = read;
       }
       read += this.decide(log.oldest, 'all', policy, out);

@@ -452,6 +452,16 @@ describe('storage', () => {
     expect(weir.complaints.join()).toContain('a stored row is damaged');
   });
 
+  test('what a long sweep has deleted before it meets a damaged row is still counted', async () => {
+    const weir = await start({ shards: 1 });
+    for (let trace = 1; trace <= 5; trace++) await send(weir, spanIn('s', { trace, fill: 'x'.repeat(MIB) }));
+    const store = storeOf(weir);
+    const [last, read] = [rows(weir).at(-1).id, store.read.bind(store)];
+    vi.spyOn(store, 'read').mockImplementation((row) => (row === last ? read(row).subarray(1) : read(row)));
+    await pass(2 * DECIDED);
+    expect([counts(weir).dropped, rows(weir)]).toEqual([{ sampled_out: 4, unreadable: 1 }, []]);
+  });
+
   test('a purge deletes what waits, and counts it', async () => {
     const weir = await start({ shards: 1, rate: 0.99 });
     await send(weir, spanIn('a', { trace: 1 }), spanIn('b', { trace: 2 }));
