@@ -441,6 +441,17 @@ describe('storage that fails', () => {
 });
 
 describe('a push', () => {
+  test('that comes during a delivery ends the pause which that delivery then brings', async () => {
+    const weir = await inOutage([['a']]);
+    weir.answers.out = () => wait(2 * SECOND, undefined, weir.clock).then(() => ({ ...DOWN, afterMs: HOUR }));
+    await weir.pass(SECOND);
+    weir.answers.out = undefined;
+    await weir.push({ sinks: [out({ max_age: '48h' })] });
+    await weir.act('follow');
+    await weir.pass(MINUTE);
+    expect(weir.labels()).toEqual(['a']);
+  });
+
   test('that switches the stream off pauses the backlog', async () => {
     const weir = await inOutage([['a']]);
     await weir.push({ active: false, sinks: [out()] });

@@ -37,6 +37,7 @@ export class Drain {
   /** Counts the failures that were the destination's. */
   private epoch = 0;
   private rejections = 0;
+  private hurries = 0;
   /** The node below that failed last. Data that gets through by another way says nothing about it. */
   private culprit: string | undefined;
 
@@ -76,7 +77,8 @@ export class Drain {
       if (parcel?.length === 0) break;
       this.underWay++;
       const work = parcel ? this.send(parcel, (failure, left) => this.blame(failure, left)) : this.probe();
-      started.push(work.then(() => void this.underWay--));
+      const { hurries } = this;
+      started.push(work.then(() => this.ended(hurries)));
     }
     return started;
   }
@@ -87,8 +89,18 @@ export class Drain {
     this.probing = failures > 0;
   }
 
-  /** Ends every pause. */
+  /** Ends every pause, and those that the deliveries under way will bring. */
   hurry(): void {
+    this.hurries++;
+    this.endPauses();
+  }
+
+  private ended(hurriesAtStart: number): void {
+    this.underWay--;
+    if (this.hurries > hurriesAtStart) this.endPauses();
+  }
+
+  private endPauses(): void {
     this.pace.notBefore = 0;
     this.pace.failures = Math.min(this.pace.failures, 1);
     this.probing = false;
