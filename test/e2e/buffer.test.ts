@@ -65,6 +65,7 @@ test.concurrent('stored requests of any size are read back', async (context) => 
   const weir = await given(context);
   const sizes = Array.from({ length: 24 }, (_, power) => Math.round(100 * 1.55 ** power));
   for (const size of sizes) expect(await weir.send([randomBytes(size).toString('base64').slice(-size)])).toBe(200);
+  await weir.rig.kill();
   weir.backend.answer({});
   await weir.rig.restart();
   const lengths = () => weir.arrived().map(({ length }) => length);
