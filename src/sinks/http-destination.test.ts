@@ -30,7 +30,8 @@ describe.each([
   });
 
   it('needs the binding that it sends via, and no public address', () => {
-    expect(type.traits(type.spec.parse({ ...specOf('http://private'), via: 'VPC' }))).toEqual({ bindings: ['VPC'] });
+    const { needsDeltas: _, ...traits } = type.traits(type.spec.parse({ ...specOf('http://private'), via: 'VPC' }));
+    expect(traits).toEqual({ bindings: ['VPC'] });
   });
 
   it('sends nothing when via names something that is no service', async () => {
