@@ -20,9 +20,6 @@ const MAX_SEGMENTS = 32_768;
 /** One step reads about this much, so that callers are not kept waiting behind it. */
 const STEP_BYTES = 16 * MIB;
 
-/** SQLite reads a row to delete it. Compressed, this much is still in its cache from having been decided. */
-const CACHED_BYTES = 3 * MIB;
-
 /** How late a decision may be, so that one wake serves many segments. */
 const DECIDE_SLACK_MS = 1000;
 const RELEASE_SLACK_MS = 200;
@@ -165,15 +162,8 @@ export class Groups {
   sweep(now: number, policy: Policy, out: Outgoing): void {
     const { log, ripe } = this;
     let read = 0;
-    for (let settled = 0; log.oldest && log.oldest.stored + policy.wait <= now && read < STEP_BYTES; ) {
-      if (read - settled >= CACHED_BYTES) {
-        out.store();
-        this.settle(now, policy);
-        out.count();
-        settled = read;
-      }
+    while (log.oldest && log.oldest.stored + policy.wait <= now && read < STEP_BYTES)
       read += this.decide(log.oldest, 'all', policy, out);
-    }
     for (const number of ripe) {
       if (read >= STEP_BYTES) break;
       read += this.decide(log.segments.get(number) as Segment, 'final', policy, out);

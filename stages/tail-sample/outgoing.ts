@@ -10,16 +10,13 @@ import type { Intake } from './pages.ts';
 import type { Parcel } from './parcel.ts';
 import type { Verdict } from './verdict.ts';
 
-const noDrops = () => ({ sampled_out: 0, purged: 0, unreadable: 0 });
-const noNotes = () => ({ decided_early: 0, missing_key: 0, unmarked: 0 });
-
 /** What one step has decided. Kept records go to the backlog in few rows, and the rest is counted once that is stored. */
 export class Outgoing {
   private payloads: Payload[] = [];
   private waitingBytes = 0;
   private origin: Intake | undefined;
-  private drops = noDrops();
-  private notes = noNotes();
+  private readonly drops = { sampled_out: 0, purged: 0, unreadable: 0 };
+  private readonly notes = { decided_early: 0, missing_key: 0, unmarked: 0 };
 
   constructor(private readonly context: StoringContext) {}
 
@@ -68,11 +65,9 @@ export class Outgoing {
     this.waitingBytes = 0;
   }
 
-  /** Counts what has happened since the last call. */
   count(): void {
     for (const [reason, count] of Object.entries(this.drops)) if (count > 0) this.context.drop(reason, count);
     for (const [name, count] of Object.entries(this.notes)) if (count > 0) this.context.note(name, count);
-    [this.drops, this.notes] = [noDrops(), noNotes()];
   }
 
   /** `kept` is the records of these runs. */
