@@ -11,6 +11,7 @@ const { heap, ...options } = program
   .opts();
 
 const { failures, answers, heap: peaks } = await runShapes({ ...options, heapMiB: heap, progress: console.log });
+if (Object.keys(answers).length === 0) program.error('no request was sent; try --only "through NAME"');
 console.table(answers);
 console.log(`The most heap: ${peaks.live} MiB after a full collection, and ${peaks.withGarbage} MiB with garbage`);
 for (const failure of failures) console.error(`FAILED: ${failure}`);
