@@ -2,8 +2,8 @@
 import { Buffer } from 'node:buffer';
 import { Hono } from 'hono';
 import { packed } from '../../dist/console.js';
+import { lazy } from '../util/lazy.ts';
 import { zlib } from '../util/libraries.ts';
-import { once } from '../util/once.ts';
 import type { AdminEnv } from './refusal.ts';
 
 const SERVED = [
@@ -13,7 +13,7 @@ const SERVED = [
   ['/icon.svg', 'icon.svg', 'image/svg+xml'],
 ];
 
-const files = once(
+const files = lazy(
   (): Record<string, string> => JSON.parse(zlib().gunzipSync(Buffer.from(packed, 'base64')).toString()),
 );
 

@@ -1,7 +1,7 @@
 /** The one cel-js environment. Start-up time is short, so a type, variable or function joins it when first used. */
 import { KeyValue, type MessageType } from '../otlp/schema.ts';
+import { lazy } from '../util/lazy.ts';
 import { celJs } from '../util/libraries.ts';
-import { once } from '../util/once.ts';
 import { OWN } from './ast.ts';
 import { nameIn, OWN_FUNCTIONS } from './library.ts';
 import { REQUEST_FIELDS, RequestView, type Variable } from './variables.ts';
@@ -10,7 +10,7 @@ import { typeOfField, viewClass } from './views.ts';
 const fieldsByType = new Map<string, Readonly<Record<string, string>>>();
 const functions = new Set<string>();
 
-export const environment = once(
+export const environment = lazy(
   () =>
     new (celJs().Environment)({
       homogeneousAggregateLiterals: false,

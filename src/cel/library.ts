@@ -1,6 +1,6 @@
 /** The functions that expressions can call. */
 
-import { once } from '../util/once.ts';
+import { lazy } from '../util/lazy.ts';
 import { ATTRIBUTE_FUNCTIONS } from './attributes.ts';
 import { CONVERSIONS } from './conversions.ts';
 import type { Library } from './overloads.ts';
@@ -26,6 +26,6 @@ export function nameIn(signature: string): string {
   return signature.slice(signature.lastIndexOf('.', open) + 1, open);
 }
 
-export const functionNames = once(
+export const functionNames = lazy(
   (): ReadonlySet<string> => new Set([...Object.keys(OWN_FUNCTIONS).map(nameIn), ...STOCK_FUNCTIONS]),
 );

@@ -3,10 +3,10 @@
  * evaluated at its first call. `imports` in package.json says which file `#packages` is.
  */
 import * as packages from '#packages';
-import { once } from './once.ts';
+import { lazy } from './lazy.ts';
 
-export const celJs = once(packages.celJs);
-export const ipaddr = once(packages.ipaddr);
-export const re2js = once(packages.re2js);
-export const nodeCrypto = once(packages.nodeCrypto);
-export const zlib = once(packages.zlib);
+export const celJs = lazy(packages.celJs);
+export const ipaddr = lazy(packages.ipaddr);
+export const re2js = lazy(packages.re2js);
+export const nodeCrypto = lazy(packages.nodeCrypto);
+export const zlib = lazy(packages.zlib);

@@ -2,7 +2,7 @@
  * Most of a request is attributes spelt `{"key":"…","value":{"…Value":…}}`, with a short ASCII key and a scalar. These
  * are matched eight bytes at a time, and need neither sorting nor a check for fields that occur twice.
  */
-import { once } from '../../util/once.ts';
+import { lazy } from '../../util/lazy.ts';
 import { AnyValue } from '../schema.ts';
 import type { Writer } from '../writer.ts';
 import { NUMBER, planOf } from './plan.ts';
@@ -23,7 +23,7 @@ const QUOTE_AND_BRACES = 0x7d7d22;
 export const KEY_TAG = 0x0a;
 const VALUE_TAG = 0x12;
 const STRING_VALUE_TAG = 0x0a;
-const anyValue = once(() => planOf(AnyValue));
+const anyValue = lazy(() => planOf(AnyValue));
 
 /** How much JSON is read in place. What it becomes is short enough for every length to take one byte. */
 const WINDOW = 140;

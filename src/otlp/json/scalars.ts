@@ -1,5 +1,5 @@
 /** Writes one JSON value as a protobuf field that is not a message. */
-import { once } from '../../util/once.ts';
+import { lazy } from '../../util/lazy.ts';
 import type { Findings } from '../decoded.ts';
 import { AnyValue, Exemplar, type Field, NumberDataPoint } from '../schema.ts';
 import type { Writer } from '../writer.ts';
@@ -13,7 +13,7 @@ const TWO_32 = 2 ** 32;
 const BOOLEANS = ['false', 'true'];
 
 /** Where an integer goes when it is past 64 bits. */
-const asDouble = once(
+const asDouble = lazy(
   () =>
     new Map<Rule, Rule>([
       [planOf(AnyValue).get('int_value'), planOf(AnyValue).get('double_value')],

@@ -9,7 +9,7 @@ import { type Event, sizeOf } from '../../component/event.ts';
 import { type Failure, WITHDRAWN } from '../../component/outcome.ts';
 import type { Standing } from '../../component/resident.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
-import { once } from '../../util/once.ts';
+import { lazy } from '../../util/lazy.ts';
 import { plural } from '../../util/text.ts';
 import { type Acted, type Action, type Holding, holdingKey } from '../holdings.ts';
 import { Courier } from './courier.ts';
@@ -35,7 +35,7 @@ const KEPT_PAUSE_MS = 5000;
 const DAY_MS = 24 * 3_600_000;
 
 /** What the drains must still know after an eviction. */
-const pauses = once(() =>
+const pauses = lazy(() =>
   z.object({
     version: z.string(),
     error: z.object({ message: z.string(), time: z.number() }).optional(),

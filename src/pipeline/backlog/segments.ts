@@ -13,14 +13,14 @@ import { pieces } from '../../otlp/pieces.ts';
 import { SIGNALS, type Signal } from '../../otlp/schema.ts';
 import { concat } from '../../otlp/writer.ts';
 import { checksumOf, compress, decompress } from '../../util/compress.ts';
-import { once } from '../../util/once.ts';
+import { lazy } from '../../util/lazy.ts';
 
 const FORMAT = 1;
 
 /** Of protobuf. Only a single record, or records under one huge resource, make a larger segment. */
 export const SEGMENT_BYTES = MIB;
 
-const tags = once(() =>
+const tags = lazy(() =>
   z.object({
     /** When its oldest and its newest records came. */
     first: z.number(),
@@ -38,7 +38,7 @@ const tags = once(() =>
   }),
 );
 
-const contents = once(() =>
+const contents = lazy(() =>
   z.object({
     signal: z.enum(SIGNALS),
     records: z.number(),
