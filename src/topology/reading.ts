@@ -8,6 +8,7 @@
 import { stamp } from '../../dist/stamp.js';
 import type { Trees } from '../cel/trees.ts';
 import { Hash128 } from '../otlp/hash.ts';
+import { viewOf } from '../otlp/view.ts';
 
 /** In characters. It is stored in one row. */
 const MAX_LENGTH = 512 * 1024;
@@ -19,7 +20,7 @@ interface Reading {
 
 function checksumOf(text: string, json: string): string {
   const bytes = new TextEncoder().encode(stamp + text + json);
-  return new Hash128().add(new DataView(bytes.buffer), 0, bytes.length).words.join();
+  return new Hash128().add(viewOf(bytes), 0, bytes.length).words.join();
 }
 
 /**

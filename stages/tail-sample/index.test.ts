@@ -18,7 +18,6 @@ import {
 } from '../../test/support/tail-sampling.ts';
 import { gauge, logs, metrics, traces } from '../../test/support/telemetry.ts';
 import { pagesIn, readPage } from './pages.ts';
-import { sumOf } from './parcel.ts';
 
 useFakeClock();
 
@@ -37,7 +36,7 @@ const rows = (weir, shard = 0) => [...rowsOf(storeOf(weir, shard))];
 function heldBytes(weir, shard = 0) {
   const store = storeOf(weir, shard);
   const parcels = [...pagesIn(store)].flatMap((page) => readPage(store, page).parcels);
-  return sumOf(parcels, 'length');
+  return parcels.reduce((sum, { length }) => sum + length, 0);
 }
 const counts = (weir) => weir.counts('main/tail');
 const marks = (weir) => marksOf(weir.records());
@@ -452,7 +451,7 @@ describe('storage', () => {
     expect(weir.complaints.join()).toContain('a stored row is damaged');
   });
 
-  test('what a long sweep has deleted before it meets a damaged row is still counted', async () => {
+  test('a damaged row at the end of a long sweep leaves every record counted once', async () => {
     const weir = await start({ shards: 1 });
     for (let trace = 1; trace <= 5; trace++) await send(weir, spanIn('s', { trace, fill: 'x'.repeat(MIB) }));
     const store = storeOf(weir);

@@ -10,7 +10,7 @@ import { MIB } from '../../src/component/budget.ts';
 import type { Store } from '../../src/component/store.ts';
 import { secondOf } from './facts.ts';
 import { type Departure, type Fact, type Intake, type Page, readPage, type Written, writePage } from './pages.ts';
-import { type Parcel, sumOf } from './parcel.ts';
+import { type Parcel, recordsOf } from './parcel.ts';
 import { RUN_BYTES } from './runs.ts';
 
 /**
@@ -105,7 +105,7 @@ export class Log {
       return undefined;
     }
     const runs = parcels.reduce((sum, parcel) => sum + parcel.runs.count, 0);
-    const [records, length] = [sumOf(parcels, 'records'), weightOf(parcels)];
+    const [records, length] = [recordsOf(parcels), weightOf(parcels)];
     const segment = { ...written, ...intake, number: this.next, runs, length, records, left: undefined };
     this.next = (this.next + 1) | 0;
     this.segments.set(segment.number, segment);

@@ -11,7 +11,7 @@ import { concat } from '../../src/otlp/writer.ts';
 import { checksumOf } from '../../src/util/compress.ts';
 import type { Link, Match } from './facts.ts';
 import type { By } from './keys.ts';
-import { endBundle, type Parcel, sumOf, unbundle } from './parcel.ts';
+import { endBundle, type Parcel, recordsOf, unbundle } from './parcel.ts';
 import { withScratch } from './scratch.ts';
 
 const FORMAT = '3';
@@ -51,7 +51,7 @@ export const writePage = (store: Store, { parcels, ...about }: Page): Written =>
   withScratch((out) => {
     for (const { bytes } of parcels) out.raw(bytes);
     const labels = parcels.map(({ label }) => label);
-    return addRows(store, endBundle(about, labels, out), sumOf(parcels, 'records'));
+    return addRows(store, endBundle(about, labels, out), recordsOf(parcels));
   });
 
 function addRows(store: Store, body: Uint8Array, records: number): Written {

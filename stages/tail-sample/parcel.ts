@@ -86,8 +86,8 @@ export class Parcel {
 
 keepShapes(new Parcel(['logs', 0, 0, 0, 0], new Uint8Array(0)));
 
-export const sumOf = (parcels: readonly Parcel[], what: 'records' | 'length'): number =>
-  parcels.reduce((sum, parcel) => sum + parcel[what], 0);
+export const recordsOf = (parcels: readonly Parcel[]): number =>
+  parcels.reduce((sum, parcel) => sum + parcel.records, 0);
 
 /** A bundle is parcels, then a JSON trailer with `about` and their labels, then the trailer's length as four bytes. */
 export function endBundle(about: object, labels: readonly Label[], out: Writer): Uint8Array {
