@@ -3,36 +3,23 @@
  * session matches a rule, and before the record that matched is stored: once that is acknowledged, all of them know.
  */
 
-import { MIB } from '../../src/component/budget.ts';
 import type { Delivery } from '../../src/component/delivery.ts';
 import { DELIVERED, type Outcome, retry, TIMED_OUT, WITHDRAWN } from '../../src/component/outcome.ts';
 import { storingStage } from '../../src/component/stage.ts';
 import { gathering } from './gather.ts';
-import type { Arrival, Policy } from './groups.ts';
+import type { Arrival } from './groups.ts';
 import { weightOf } from './log.ts';
 import { joined, matchesIn } from './news.ts';
 import { Partition } from './partition.ts';
+import { policyOf } from './policy.ts';
 import { readSummary, reducer } from './reducer.ts';
-import { matcher, Rule, ranking } from './rules.ts';
-import { type Spec, spec } from './spec.ts';
-
-/** The index can count twice as much for one group. */
-const GROUP_BYTES = 8 * MIB;
-
-/** After a restart all that a partition holds is read in one go, which must fit the platform's 30 s of CPU. */
-const HELD_BYTES = 1024 * MIB;
+import { matcher, Rule } from './rules.ts';
+import { spec } from './spec.ts';
 
 const TELL_TIMEOUT_MS = 5000;
 
 const FULL = retry('it holds max_bytes of data that is not yet delivered', { untried: true });
 const RESTARTED = retry('its storage failed; try again shortly', { untried: true });
-
-function policyOf({ by, wait, remember, rate, keep, shards, max_bytes }: Spec): Policy {
-  const base = new Rule(rate);
-  const rules = ranking(keep, base).map(({ rule }) => rule);
-  const heldBytes = Math.min(max_bytes / shards, HELD_BYTES);
-  return { by, wait, remember, base, rules, heldBytes, groupBytes: Math.min(GROUP_BYTES, heldBytes / 2) };
-}
 
 function lateness({ signal, deadline, irrevocable }: Delivery, now: number): Outcome {
   if (irrevocable) return DELIVERED;
@@ -109,7 +96,7 @@ export default storingStage({
       },
       async hear(message) {
         const groups = partition.open(policy);
-        for (const match of matchesIn(message)) groups.learn(match, policy);
+        for (const match of matchesIn(message)) groups.known.learn(match, policy);
         await commit(undefined);
         if (partition.open(policy) !== groups) throw new Error('its storage failed');
       },

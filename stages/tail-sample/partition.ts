@@ -2,8 +2,9 @@
 import type { Held } from '../../src/component/backlog.ts';
 import { GRACE_MS, MIB, Share } from '../../src/component/budget.ts';
 import type { StoringContext } from '../../src/component/stage.ts';
-import { Groups, type Policy } from './groups.ts';
+import { Groups } from './groups.ts';
 import { Outgoing } from './outgoing.ts';
+import type { Policy } from './policy.ts';
 
 /** What all `tail_sample` stages in one isolate hold together. */
 const POOL_BYTES = 32 * MIB;
@@ -80,7 +81,7 @@ export class Partition {
   private fit(groups: Groups): number {
     let forgotten = 0;
     while (!this.share.hold(groups.memoryBytes) && groups.memoryBytes > FLOOR_BYTES) {
-      const facts = groups.shed();
+      const facts = groups.known.shed();
       if (facts === undefined) break;
       forgotten += facts;
     }
