@@ -5,6 +5,7 @@ import type { Store } from '../../src/component/store.ts';
 import { Knowledge } from './knowledge.ts';
 import { hasLeft, Log, type Segment, weightOf } from './log.ts';
 import type { Outgoing } from './outgoing.ts';
+import { Outlines } from './outlines.ts';
 import { Damaged, type Intake, type Page, pagesIn, readPage } from './pages.ts';
 import type { Parcel } from './parcel.ts';
 import { type Policy, sinceOf } from './policy.ts';
@@ -31,16 +32,22 @@ export interface Arrival {
 export class Groups {
   readonly log: Log;
   readonly known: Knowledge;
+  private readonly outlines: Outlines;
   /** Oldest first. The facts that apply to them are not forgotten. */
   readonly arrivals = new Set<Arrival>();
 
-  constructor(private readonly store: Store) {
-    this.log = new Log(store);
+  /** `isPlentiful` tells whether so much memory, in all, can be had for what only saves time. */
+  constructor(
+    private readonly store: Store,
+    isPlentiful: (bytes: number) => boolean,
+  ) {
+    this.outlines = new Outlines((more) => isPlentiful(this.memoryBytes + more));
+    this.log = new Log(store, this.outlines);
     this.known = new Knowledge(this.log);
   }
 
   get memoryBytes(): number {
-    return this.known.bytes + this.log.memoryBytes;
+    return this.known.bytes + this.log.memoryBytes + this.outlines.bytes;
   }
 
   /** Reads the store, and calls `after` with each page, and whether that was damaged. */
@@ -95,10 +102,7 @@ export class Groups {
     let taken = 0;
     for (; taken < arrivals.length && out.room() > 0; taken++) {
       for (const parcel of arrivals[taken].parcels) {
-        const waiting = this.sift(parcel, left, intake, policy, out);
-        if (!waiting) continue;
-        log.hold(waiting, intake);
-        left -= weightOf([waiting]);
+        left -= this.sift(parcel, left, intake, policy, out);
       }
     }
     log.endSegment(intake);
@@ -142,16 +146,25 @@ export class Groups {
     return this.known.ripe.size > 0 ? Math.min(due, now + RELEASE_SLACK_MS) : due;
   }
 
-  /** Decides the runs that need not wait, or that find no room in `space` bytes. Gives a parcel of the others. */
-  private sift(parcel: Parcel, space: number, intake: Intake, policy: Policy, out: Outgoing): Parcel | undefined {
+  /** Gives up some memory, and says how many facts that cost. Gives nothing when there is no more to give up. */
+  shed(): number | undefined {
+    if (this.outlines.bytes === 0) return this.known.shed();
+    this.outlines.clear();
+    return 0;
+  }
+
+  /** Decides the runs that need not wait, or that find no room in `space` bytes. Holds the others, and gives their weight. */
+  private sift(parcel: Parcel, space: number, intake: Intake, policy: Policy, out: Outgoing): number {
     const verdict = this.known.verdictOn(parcel.runs.keys, intake, policy);
     const [waiting, kept, dropped]: number[][] = [[], [], []];
     let bytes = 0;
+    let likely = false;
     for (let run = 0; run < parcel.runs.count; run++) {
       const { final, keyless } = verdict.seek(run);
       if (!final && bytes < space && !this.known.isTooLarge(verdict.keys, parcel, run, policy)) {
         this.known.enter(verdict.keys, parcel, run, this.log.next);
         waiting.push(run);
+        likely ||= verdict.kept;
         bytes += Math.max(parcel.runs.bytes(run), RUN_BYTES);
         continue;
       }
@@ -160,24 +173,32 @@ export class Groups {
     }
     out.keep(parcel, kept, verdict, intake);
     out.drop('sampled_out', parcel, dropped);
-    return waiting.length > 0 ? parcel.select(waiting) : undefined;
+    if (waiting.length === 0) return 0;
+    const held = parcel.select(waiting);
+    this.log.hold(held, likely, intake);
+    return weightOf([held]);
   }
 
   /** Decides all of a segment's records, or those whose verdict is final. Gives the segment's weight. */
   private decide(segment: Segment, which: 'all' | 'final', policy: Policy, out: Outgoing): number {
     const { log } = this;
-    const page = log.read(segment);
-    for (const [parcel, runs, first] of remaining(segment, page)) {
+    const page = this.outlines.get(segment.number) ?? log.read(segment);
+    const lots = remaining(segment, page).map(([parcel, runs, first]) => {
       const verdict = this.known.verdictOn(parcel.runs.keys, segment, policy);
       const [kept, others]: number[][] = [[], []];
       for (const run of runs) (verdict.seek(run).final || (which === 'all' && verdict.kept) ? kept : others).push(run);
-      out.keep(parcel, kept, verdict, segment);
-      if (which === 'all') out.drop('sampled_out', parcel, others);
+      return { verdict, kept, others, first };
+    });
+    const lacking = lots.some(({ kept }, i) => page.parcels[i].isHollow && (kept.length > 0 || out.isWatched));
+    const { parcels } = lacking ? log.read(segment) : page;
+    for (const [i, { verdict, kept, others, first }] of lots.entries()) {
+      out.keep(parcels[i], kept, verdict, segment);
+      if (which === 'all') out.drop('sampled_out', parcels[i], others);
       else
         log.depart(
           segment,
           kept.map((run) => first + run),
-          parcel.runs.recordsIn(kept),
+          parcels[i].runs.recordsIn(kept),
         );
     }
     this.known.ripe.delete(segment.number);

@@ -38,6 +38,11 @@ function heldBytes(weir, shard = 0) {
   const parcels = [...pagesIn(store)].flatMap((page) => readPage(store, page).parcels);
   return parcels.reduce((sum, { length }) => sum + length, 0);
 }
+/** Memory is too scarce for them, so every row is read when it is decided. */
+function withoutOutlines(weir) {
+  weir.memory.part('tail_sample', 1000);
+  return weir;
+}
 const counts = (weir) => weir.counts('main/tail');
 const marks = (weir) => marksOf(weir.records());
 
@@ -395,6 +400,43 @@ describe('storage', () => {
     expect(weir.labels().sort()).toEqual(kept.map((n) => `${n % 300} ${n}`).sort());
   });
 
+  describe('a row of waiting records', () => {
+    const [likely] = namesBetween(placeOfTrace, 0, 0.5);
+    const [unlikely] = namesBetween(placeOfTrace, 0.5, 1);
+
+    async function waiting(prepare = (weir) => weir) {
+      const weir = prepare(await start({ shards: 1, rate: 0.5 }));
+      await send(weir, spanIn('likely', { trace: likely }), spanIn('unlikely', { trace: unlikely }));
+      const [{ id }] = rows(weir);
+      const read = vi.spyOn(storeOf(weir), 'read');
+      return { weir, reads: () => read.mock.calls.filter(([row]) => row === id).length };
+    }
+
+    test('is deleted unread if no rule has changed their fate', async () => {
+      const { weir, reads } = await waiting();
+      await pass(DECIDED);
+      expect([weir.labels(), counts(weir).dropped, reads(), rows(weir)]).toEqual([
+        ['likely'],
+        { sampled_out: 1 },
+        0,
+        [],
+      ]);
+    });
+
+    test('is read once if one has', async () => {
+      const { weir, reads } = await waiting();
+      await send(weir, spanIn('failed', { trace: unlikely, error: true }));
+      await pass(DECIDED);
+      expect([weir.labels(), reads()]).toEqual([['failed', 'unlikely', 'likely'], 1]);
+    });
+
+    test('is read where memory is scarce', async () => {
+      const { weir, reads } = await waiting(withoutOutlines);
+      await pass(DECIDED);
+      expect([weir.labels(), counts(weir).dropped, reads()]).toEqual([['likely'], { sampled_out: 1 }, 1]);
+    });
+  });
+
   test('a record that has left is not sent again after a restart', async () => {
     const weir = await start({ shards: 1 });
     await send(weir, spanIn('root', { trace: 1 }), spanIn('other', { trace: 2 }));
@@ -433,7 +475,7 @@ describe('storage', () => {
     ['records', 150, false],
     ['trailer', -10, true],
   ])('a row with damaged %s is counted and deleted, and holds up no other (%d, %s)', async ([, at, restart]) => {
-    const weir = await start({ shards: 1, rate: 0.5 });
+    const weir = withoutOutlines(await start({ shards: 1, rate: 0.5 }));
     const [first, second] = namesBetween(placeOfTrace, 0, 0.5);
     await send(weir, spanIn('left', { trace: first }), ...times(2, (n) => spanIn(`lost ${n}`, { trace: second })));
     await send(weir, spanIn('failed', { trace: first, error: true }));
@@ -452,7 +494,7 @@ describe('storage', () => {
   });
 
   test('a damaged row at the end of a long sweep leaves every record counted once', async () => {
-    const weir = await start({ shards: 1 });
+    const weir = withoutOutlines(await start({ shards: 1 }));
     for (let trace = 1; trace <= 5; trace++) await send(weir, spanIn('s', { trace, fill: 'x'.repeat(MIB) }));
     const store = storeOf(weir);
     const [last, read] = [rows(weir).at(-1).id, store.read.bind(store)];

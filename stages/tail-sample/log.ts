@@ -9,6 +9,7 @@ import type { Held } from '../../src/component/backlog.ts';
 import { MIB } from '../../src/component/budget.ts';
 import type { Store } from '../../src/component/store.ts';
 import { secondOf } from './facts.ts';
+import type { Outlines } from './outlines.ts';
 import { type Departure, type Fact, type Intake, type Page, readPage, type Written, writePage } from './pages.ts';
 import { type Parcel, recordsOf } from './parcel.ts';
 import { RUN_BYTES } from './runs.ts';
@@ -54,6 +55,16 @@ export const weightOf = (parcels: readonly Parcel[]): number =>
 export const hasLeft = ({ left }: Segment, run: number): boolean =>
   left !== undefined && (left[run >> 3] & (1 << (run & 7))) !== 0;
 
+/** One that is not yet written. `likely` are its parcels with records that would be kept if they were decided now. */
+interface Open {
+  readonly parcels: Parcel[];
+  readonly likely: Set<Parcel>;
+  bytes: number;
+  length: number;
+}
+
+const emptySegment = (): Open => ({ parcels: [], likely: new Set(), bytes: 0, length: 0 });
+
 export class Log {
   /** By number, oldest first. */
   readonly segments = new Map<number, Segment>();
@@ -62,7 +73,7 @@ export class Log {
   private readonly byRow = new Map<number, Segment>();
   private readonly factPages = new Set<FactPage>();
   private lastFactPage: FactPage | undefined;
-  private open = { parcels: [] as Parcel[], bytes: 0, length: 0 };
+  private open = emptySegment();
   private unwritten: Fact[] = [];
   /** Not written before `settle`, by when the records that have left are in the backlog. */
   private departures: Departure[] = [];
@@ -75,7 +86,10 @@ export class Log {
   private factBytes = 0;
   private bitmapBytes = 0;
 
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: Store,
+    private readonly outlines: Outlines,
+  ) {}
 
   get oldest(): Segment | undefined {
     return this.segments.values().next().value;
@@ -162,10 +176,11 @@ export class Log {
     this.records -= records;
   }
 
-  /** `page` is what `read` gave for it. */
+  /** `page` is its page, or its outline. */
   retire(segment: Segment, page: Page): void {
     this.segments.delete(segment.number);
     this.byRow.delete(segment.rows[0]);
+    this.outlines.delete(segment.number);
     this.records -= segment.records;
     this.bytes -= segment.length;
     if (segment.left) this.bitmapBytes -= segment.left.length + BYTES_PER_PAGE;
@@ -174,19 +189,22 @@ export class Log {
   }
 
   /** Adds the parcel to segment `next`, which is written when it is full or ended. */
-  hold(parcel: Parcel, intake: Intake): void {
+  hold(parcel: Parcel, likely: boolean, intake: Intake): void {
     const { open } = this;
     open.parcels.push(parcel);
+    if (likely) open.likely.add(parcel);
     open.bytes += parcel.bytes.length;
     open.length += parcel.length;
     if (open.bytes >= SEGMENT_BYTES || open.length >= SEGMENT_LENGTH) this.endSegment(intake);
   }
 
   endSegment(intake: Intake): void {
-    const { parcels } = this.open;
+    const { parcels, likely } = this.open;
     if (parcels.length === 0) return;
-    this.open = { parcels: [], bytes: 0, length: 0 };
-    this.write({ facts: this.unwritten, parcels, intake });
+    const page = { facts: this.unwritten, parcels, intake };
+    this.open = emptySegment();
+    this.outlines.add(this.next, page, likely);
+    this.write(page);
     this.unwritten = [];
   }
 

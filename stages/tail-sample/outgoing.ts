@@ -25,6 +25,11 @@ export class Outgoing {
     return this.context.backlog.room() - this.waitingBytes;
   }
 
+  /** Somebody wants to see what is dropped, so its parcels are opened too. */
+  get isWatched(): boolean {
+    return this.context.witness() !== undefined;
+  }
+
   lineage(): string {
     return this.context.backlog.lineage();
   }

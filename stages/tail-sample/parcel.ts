@@ -19,6 +19,7 @@ import { withScratch } from './scratch.ts';
 export const PARCEL_BYTES = MIB / 4;
 
 const LENGTH_BYTES = 4;
+const NO_BYTES: Uint8Array = new Uint8Array(0);
 
 const encoder = new TextEncoder();
 
@@ -50,11 +51,11 @@ export class Parcel {
   readonly records: number;
   /** Of its records, as protobuf. */
   readonly length: number;
-  private read: Runs | undefined;
 
   constructor(
     readonly label: Label,
     readonly bytes: Uint8Array,
+    private read: Runs | undefined = undefined,
   ) {
     [, , this.records, this.length] = label;
   }
@@ -64,6 +65,20 @@ export class Parcel {
     // A copy, because words cannot be read from just anywhere in a buffer.
     this.read ??= new Runs(count, new Uint8Array(this.bytes.subarray(0, count * RUN_BYTES)).buffer);
     return this.read;
+  }
+
+  /** It has its runs and not its records, so it cannot be opened. */
+  get isHollow(): boolean {
+    return this.bytes.length === 0;
+  }
+
+  hollow(): Parcel {
+    return new Parcel(this.label, NO_BYTES, this.runs);
+  }
+
+  /** One that does not keep its envelope in memory. */
+  copy(): Parcel {
+    return new Parcel(this.label, new Uint8Array(this.bytes), this.runs);
   }
 
   /** The records of the listed runs. */
@@ -84,7 +99,7 @@ export class Parcel {
   }
 }
 
-keepShapes(new Parcel(['logs', 0, 0, 0, 0], new Uint8Array(0)));
+keepShapes(new Parcel(['logs', 0, 0, 0, 0], NO_BYTES));
 
 export const recordsOf = (parcels: readonly Parcel[]): number =>
   parcels.reduce((sum, parcel) => sum + parcel.records, 0);

@@ -1,6 +1,6 @@
 /** A partition's groups, for as long as they are in memory. Every version's instance of the stage shares one. */
 import type { Held } from '../../src/component/backlog.ts';
-import { GRACE_MS, MIB, Share } from '../../src/component/budget.ts';
+import { type Budget, GRACE_MS, MIB, Share } from '../../src/component/budget.ts';
 import type { StoringContext } from '../../src/component/stage.ts';
 import { Groups } from './groups.ts';
 import { Outgoing } from './outgoing.ts';
@@ -8,6 +8,9 @@ import type { Policy } from './policy.ts';
 
 /** What all `tail_sample` stages in one isolate hold together. */
 const POOL_BYTES = 32 * MIB;
+
+/** While they hold less than this part of it, they also keep what only saves time. */
+const PLENTIFUL = 1 / 4;
 
 /** A partition keeps this much even without a lease. So little is not worth a timer, which keeps its object active. */
 const FLOOR_BYTES = MIB / 4;
@@ -22,10 +25,12 @@ export class Partition {
   private resting = false;
   private usedAt = 0;
   private watching = false;
+  private readonly pool: Budget;
   private readonly share: Share;
 
   constructor(private readonly context: StoringContext) {
-    this.share = new Share(context.memory.part('tail_sample', POOL_BYTES));
+    this.pool = context.memory.part('tail_sample', POOL_BYTES);
+    this.share = new Share(this.pool);
   }
 
   /** Reads the store if the groups are not in memory. */
@@ -33,7 +38,7 @@ export class Partition {
     const { clock, store, complain } = this.context;
     this.usedAt = clock.now();
     if (this.groups) return this.groups;
-    const groups = new Groups(store);
+    const groups = new Groups(store, (bytes) => this.share.hold(bytes, PLENTIFUL * this.pool.limit));
     groups.load(policy, (damaged) => {
       if (damaged) complain('a stored row is damaged; its records are dropped as unreadable');
       // What does not fit now was noted when it was first forgotten.
@@ -81,7 +86,7 @@ export class Partition {
   private fit(groups: Groups): number {
     let forgotten = 0;
     while (!this.share.hold(groups.memoryBytes) && groups.memoryBytes > FLOOR_BYTES) {
-      const facts = groups.known.shed();
+      const facts = groups.shed();
       if (facts === undefined) break;
       forgotten += facts;
     }

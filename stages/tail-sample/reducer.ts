@@ -34,6 +34,9 @@ function favoured(runs: Runs, { base }: Sorting): Set<number> {
   for (let run = 0, at = 0; run < count; run++, at += KEY_WORDS)
     if (runs.rule(run) > 0) found.add(keys[at + GROUP]).add(keys[at + OWN]);
   found.delete(0);
+  // Often one span of a trace fails, and another names the session.
+  for (let at = 0; found.size > 0 && at < count * KEY_WORDS; at += KEY_WORDS)
+    if (has(keys, at + OWN) && found.has(keys[at + GROUP])) found.add(keys[at + OWN]);
   for (let at = 0; at < count * KEY_WORDS; at += KEY_WORDS)
     if (has(keys, at + OWN) && (found.has(keys[at + OWN]) || base.keeps(keys[at + OWN], keys[at + OWN + 1])))
       found.add(keys[at + GROUP] || keys[at + OWN]);
