@@ -116,14 +116,14 @@ function reducer(given: z.output<typeof spec>, when: Condition | undefined): Red
 
     for (const cursor = payload.cursor(); cursor.next(); ) {
       if (matches && !matches(cursor)) continue;
-      const { nameStart, nameEnd } = span.read(cursor, view);
+      const { nameStart, nameEnd } = span.read(cursor);
       const service = nameEnd - nameStart <= MAX_ATTRIBUTE_BYTES ? serviceAt(cursor.resource, cursor) : undefined;
       const family = service ? familyIn(service, span, bounds) : overflow;
       const fits =
         service &&
         dimensions.read(cursor, view, hash.resume(family.hash).add(view, nameStart, nameEnd), span.attributesStart);
       const weight = weights.ofTraceState(bytes, span.traceStateStart, span.traceStateEnd);
-      summarizer.observe({ family, hash: fits ? hash : undefined, describe }, span.durationMs, weight, 1);
+      summarizer.observe({ family, hash: fits ? hash : undefined, describe }, span.durationMs(view), weight, 1);
     }
   }
 

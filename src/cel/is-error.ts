@@ -1,14 +1,13 @@
 /** The variable `is_error`. It reads a record's fields once, and decodes nothing. */
-import { fieldNumber, LogRecord, Span, SpanEvent, Status } from '../otlp/schema.ts';
+import { fieldNumber, LogRecord, Span, SpanEvent } from '../otlp/schema.ts';
 import { namesFrom, SEVERITY_ERROR } from '../otlp/severity.ts';
+import { SpanOutline } from '../otlp/span-outline.ts';
 import { FieldReader, readVarint } from '../otlp/wire.ts';
-import { findField, findStringValue, MISSING, sameBytes, utf8 } from './direct/search.ts';
+import { findField, findStringValue, sameBytes, utf8 } from './direct/search.ts';
 import type { Frame } from './frame.ts';
 
 const EVENTS = fieldNumber(Span, 'events');
-const STATUS = fieldNumber(Span, 'status');
 const NAME = fieldNumber(SpanEvent, 'name');
-const CODE = fieldNumber(Status, 'code');
 const SEVERITY_NUMBER = fieldNumber(LogRecord, 'severity_number');
 const SEVERITY_TEXT = fieldNumber(LogRecord, 'severity_text');
 const ATTRIBUTES = fieldNumber(LogRecord, 'attributes');
@@ -45,10 +44,15 @@ function isErrorLevel(bytes: Uint8Array, from: number, to: number): boolean {
   return false;
 }
 
-function inSpan(frame: Frame, { number, start, end, bytes }: FieldReader): boolean {
-  if (number === EVENTS) return isOneOf(bytes, findField(frame, start, end, NAME), frame.end, EXCEPTION);
-  const code = findField(frame, start, end, CODE);
-  return code !== MISSING && readVarint(bytes, code) === STATUS_ERROR;
+const outline = new SpanOutline();
+
+function inSpan(frame: Frame): boolean {
+  const { statusCode, eventsStart, eventsEnd } = outline.read(frame.cursor);
+  if (statusCode === STATUS_ERROR) return true;
+  const { bytes } = frame;
+  for (const event = new FieldReader(bytes, eventsStart, eventsEnd); event.find(EVENTS); )
+    if (isOneOf(bytes, findField(frame, event.start, event.end, NAME), frame.end, EXCEPTION)) return true;
+  return false;
 }
 
 function inLog(frame: Frame, { number, start, end, bytes }: FieldReader): boolean {
@@ -66,12 +70,7 @@ function inLog(frame: Frame, { number, start, end, bytes }: FieldReader): boolea
 
 export function isError(frame: Frame): boolean {
   const { signal, bytes, start, end } = frame.cursor;
-  if (signal === 'metrics') return false;
-  const fields = new FieldReader(bytes, start, end);
-  if (signal === 'logs') {
-    while (fields.next()) if (inLog(frame, fields)) return true;
-    return false;
-  }
-  while (fields.findAny((1 << EVENTS) | (1 << STATUS))) if (inSpan(frame, fields)) return true;
+  if (signal !== 'logs') return signal === 'traces' && inSpan(frame);
+  for (const field = new FieldReader(bytes, start, end); field.next(); ) if (inLog(frame, field)) return true;
   return false;
 }

@@ -16,13 +16,16 @@ test('gives what each span says, and nothing of the one before', () => {
       const { name = '', trace_state = '', kind = 0, status, ...span } = spans[position];
       const nanoseconds = (span.end_time_unix_nano ?? 0n) - (span.start_time_unix_nano ?? 0n);
       const attribute = new FieldReader(bytes, start, end);
-      outline.read(cursor, viewOf(bytes));
+      outline.read(cursor);
       expect(readString(bytes, outline.nameStart, outline.nameEnd)).toBe(name);
       expect(readString(bytes, outline.traceStateStart, outline.traceStateEnd)).toBe(trace_state);
+      expect(outline.durationMs(viewOf(bytes))).toBe(Math.max(0, Number(nanoseconds)) / 1e6);
+      const events = new FieldReader(bytes, outline.eventsStart, outline.eventsEnd);
+      for (const _ of span.events ?? []) expect(events.find(fieldNumber(Span, 'events'))).toBe(true);
+      expect(events.next()).toBe(false);
       expect(outline).toMatchObject({
         kind: kind >>> 0,
         statusCode: (status?.code ?? 0) >>> 0,
-        durationMs: Math.max(0, Number(nanoseconds)) / 1e6,
         attributesStart: attribute.find(fieldNumber(Span, 'attributes')) ? attribute.tagStart : end,
       });
     }

@@ -118,23 +118,6 @@ export class FieldReader {
     return true;
   }
 
-  /** Moves to the next field whose number has its bit in `numbers`. Short fields are passed without being opened. */
-  findAny(numbers: number): boolean {
-    const { bytes, limit } = this;
-    for (let at = this.end; at < limit; at = this.end) {
-      while (at < limit) {
-        const tag = bytes[at];
-        if (tag >= 0x80 || ((numbers >> (tag >> 3)) & 1) === 1) break;
-        if ((tag & 7) === FIXED64) at += 9;
-        else if (bytes[at + 1] >= 0x80 || (tag & 7) === FIXED32) break;
-        else at += (tag & 7) === LENGTH ? 2 + bytes[at + 1] : 2;
-      }
-      this.end = at;
-      if (this.next() && this.number < 32 && ((numbers >> this.number) & 1) === 1) return true;
-    }
-    return false;
-  }
-
   /** Moves to the next field with this number. */
   find(number: number): boolean {
     while (this.next()) if (this.number === number) return true;
