@@ -7,12 +7,12 @@
  */
 
 import { MAX_ROW_BYTES, rowsOf, type Store } from '../../src/component/store.ts';
+import { withScratch } from '../../src/otlp/scratch.ts';
 import { concat } from '../../src/otlp/writer.ts';
 import { checksumOf } from '../../src/util/compress.ts';
 import type { Link, Match } from './facts.ts';
 import type { By } from './keys.ts';
 import { endBundle, type Parcel, recordsOf, unbundle } from './parcel.ts';
-import { withScratch } from './scratch.ts';
 
 const FORMAT = '3';
 

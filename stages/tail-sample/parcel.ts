@@ -8,12 +8,12 @@ import { MIB } from '../../src/component/budget.ts';
 import { pack, packedBound, unpack } from '../../src/otlp/lz4.ts';
 import { Payload } from '../../src/otlp/payload.ts';
 import type { Signal } from '../../src/otlp/schema.ts';
+import { withScratch } from '../../src/otlp/scratch.ts';
 import { keepShapes } from '../../src/otlp/shapes.ts';
 import { splice } from '../../src/otlp/splice.ts';
 import { readFixed32, readString } from '../../src/otlp/wire.ts';
 import type { Writer } from '../../src/otlp/writer.ts';
 import { RUN_BYTES, Runs } from './runs.ts';
-import { withScratch } from './scratch.ts';
 
 /** Of protobuf. Only a single record, or records under one huge resource, make a larger parcel. */
 export const PARCEL_BYTES = MIB / 4;

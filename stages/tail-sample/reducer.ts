@@ -4,13 +4,13 @@ import type { Reducer, Summary } from '../../src/component/stage.ts';
 import { Hash128 } from '../../src/otlp/hash.ts';
 import type { Payload } from '../../src/otlp/payload.ts';
 import { pieces } from '../../src/otlp/pieces.ts';
+import { withScratch } from '../../src/otlp/scratch.ts';
 import { viewOf } from '../../src/otlp/view.ts';
 import { KeyReader } from './key-reader.ts';
 import { type By, GROUP, has, KEY_WORDS, OWN, RANDOM } from './keys.ts';
 import { type Choice, endBundle, PARCEL_BYTES, type Parcel, unbundle, writeParcel } from './parcel.ts';
 import type { Matcher, Rule } from './rules.ts';
 import type { Runs } from './runs.ts';
-import { withScratch } from './scratch.ts';
 
 /** Of what hops. A Worker and an object whose formats differ refuse each other during a deploy. */
 const FORMAT = 1;

@@ -29,11 +29,11 @@ function sending(script, { withdraw = never, ...placement } = {}) {
     get(name, options) {
       let used = false;
       return {
-        async fetch(url, init) {
+        async fetch(request) {
           expect(used).toBe(false);
           used = true;
-          if (url === URLS.withdraw) return withdraw();
-          const { manifest } = await unpack(new Request(url, init), Number(init.headers[LENGTH_HEADER]));
+          if (request === URLS.withdraw) return withdraw();
+          const { manifest } = await unpack(request, Number(request.headers.get(LENGTH_HEADER)));
           envelopes.push({ name, options, ...manifest });
           return (script.shift() ?? delivered)();
         },

@@ -5,9 +5,11 @@
  * An observation is twice its histogram's number as 32 bits, and its value. If it stands for more than one record, that
  * number is one higher, and its weight follows. They are stored, so this changes only together with the rows' format.
  */
+
+import { withScratch } from '../scratch.ts';
 import { keepShapes } from '../shapes.ts';
 import { viewOf } from '../view.ts';
-import { Writer } from '../writer.ts';
+import type { Writer } from '../writer.ts';
 
 /** The size of one without a weight. */
 export const OBSERVATION_BYTES = 12;
@@ -52,8 +54,6 @@ export class ObservationReader {
   }
 }
 
-const renumberedRun = new Writer();
-
 /**
  * Gives a run with other numbers, which are listed by the old ones, and without those whose new one is negative. It comes
  * in pieces of about `maxBytes`, each of which serves until the next.
@@ -64,13 +64,14 @@ export function renumber(
   maxBytes: number,
   visit: (piece: Uint8Array) => void,
 ): void {
-  const out = renumberedRun;
-  for (const one = new ObservationReader(run); !one.done; ) {
-    out.length = 0;
-    while (out.length < maxBytes && one.next())
-      if (numbers[one.number] >= 0) writeObservation(out, numbers[one.number], one.value, one.weight);
-    visit(out.finish());
-  }
+  withScratch((out) => {
+    for (const one = new ObservationReader(run); !one.done; ) {
+      out.length = 0;
+      while (out.length < maxBytes && one.next())
+        if (numbers[one.number] >= 0) writeObservation(out, numbers[one.number], one.value, one.weight);
+      visit(out.finish());
+    }
+  });
 }
 
 keepShapes(new ObservationReader(new Uint8Array(0)));

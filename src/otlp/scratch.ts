@@ -1,8 +1,7 @@
 /** Buffers that are used again, since every request would otherwise allocate its size several times over. */
-import { MIB } from '../../src/component/budget.ts';
-import { Writer } from '../../src/otlp/writer.ts';
+import { Writer } from './writer.ts';
 
-const KEPT_BYTES = MIB;
+const KEPT_BYTES = 1024 * 1024;
 
 const idle: Writer[] = [];
 
