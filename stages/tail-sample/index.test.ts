@@ -165,6 +165,21 @@ describe('by session', () => {
     expect(weir.labels().sort()).toEqual(['ann', 'failed', 'of ann', 'of bob']);
   });
 
+  test.for([8, 64, 65, 200])('neighbouring sessions of %d bytes that differ in their last are two', async (length) => {
+    const weir = await start({ by: 'session' });
+    const [one, other] = ['a', 'b'].map((last) => last.padStart(length, 's'));
+    await send(
+      weir,
+      logIn('failed', { session: one, error: true }),
+      logIn('same', { session: one }),
+      logIn('other', { session: other }),
+      logIn('shorter', { session: one.slice(0, -1) }),
+      logIn('again', { session: one }),
+    );
+    await pass(DECIDED);
+    expect(weir.labels().sort()).toEqual(['again', 'failed', 'same']);
+  });
+
   test('an error is acknowledged only once every partition knows of it', async () => {
     const weir = await start({ by: 'session' });
     await send(weir, ...times(20, (trace) => spanIn(`page ${trace}`, { trace, session: 'ann' })));

@@ -62,6 +62,9 @@ class TraceIds {
   }
 }
 
+/** Of a session's id. A longer one is hashed each time. */
+const REMEMBERED_BYTES = 64;
+
 /** Finds the sessions that records name. */
 class Sessions {
   private readonly finder = new AttributeFinder([SESSION]);
@@ -69,6 +72,10 @@ class Sessions {
   private readonly ofRecord = new Int32Array(2);
   private readonly ofResource = new Int32Array(2);
   private resource: Container | undefined;
+  /** The id that was hashed last, because neighbours are nearly always in one session. */
+  private readonly last = new Uint8Array(REMEMBERED_BYTES);
+  private lastLength = 0;
+  private digest: Int32Array = new Int32Array(8);
 
   /** The key, until the next call. */
   of({ type, bytes, start, end, resource }: Cursor): Keys {
@@ -94,9 +101,19 @@ class Sessions {
 
   private write(id: Uint8Array, start: number, end: number, into: Keys): boolean {
     if (start === end) return false;
-    const digest = this.sha.of(id, start, end);
-    into[0] = digest[6];
-    into[1] = digest[7];
+    if (!this.isLast(id, start, end)) {
+      this.digest = this.sha.of(id, start, end);
+      this.lastLength = end - start;
+      for (let i = 0; i < Math.min(end - start, REMEMBERED_BYTES); i++) this.last[i] = id[start + i];
+    }
+    into[0] = this.digest[6];
+    into[1] = this.digest[7];
+    return true;
+  }
+
+  private isLast(id: Uint8Array, start: number, end: number): boolean {
+    if (end - start !== this.lastLength || end - start > REMEMBERED_BYTES) return false;
+    for (let i = 0; i < end - start; i++) if (this.last[i] !== id[start + i]) return false;
     return true;
   }
 }
