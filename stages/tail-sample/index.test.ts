@@ -477,11 +477,11 @@ describe('storage', () => {
 
   test('a row of another format is left as it is', async () => {
     const weir = await start({ shards: 1 });
-    for (const label of ['4 0', '2 0']) storeOf(weir).add(label, traceId(label));
+    for (const label of ['5 0', '2 0']) storeOf(weir).add(label, traceId(label));
     await send(weir, spanIn('failed', { trace: 1, error: true }));
     await pass(3_700_000);
     expect(weir.labels()).toEqual(['failed']);
-    expect(rows(weir).map(({ label }) => label)).toEqual(['4 0', '2 0']);
+    expect(rows(weir).map(({ label }) => label)).toEqual(['5 0', '2 0']);
   });
 
   test.for([

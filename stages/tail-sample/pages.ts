@@ -14,7 +14,7 @@ import type { Link, Match } from './facts.ts';
 import type { By } from './keys.ts';
 import { endBundle, type Parcel, recordsOf, unbundle } from './parcel.ts';
 
-const FORMAT = '3';
+const FORMAT = '4';
 
 /** Runs with so many records have left a segment before the others. It is named by its first row. */
 export type Departure = readonly [kind: 'left', second: number, row: number, runs: readonly number[], records: number];

@@ -1,11 +1,11 @@
 /**
  * Records as they travel and wait: compressed, beside all that is needed to decide on them. Most are never read again.
  *
- * A parcel's bytes are its runs, as little-endian words, and then the records as an OTLP request in LZ4.
+ * A parcel's bytes are its runs, as little-endian words, and then the records as a compressed OTLP request.
  */
 
 import { MIB } from '../../src/component/budget.ts';
-import { pack, packedBound, unpack } from '../../src/otlp/lz4.ts';
+import { pack, packedBound, unpack } from '../../src/otlp/lz.ts';
 import { Payload } from '../../src/otlp/payload.ts';
 import type { Signal } from '../../src/otlp/schema.ts';
 import { withScratch } from '../../src/otlp/scratch.ts';

@@ -13,7 +13,7 @@ import type { Matcher, Rule } from './rules.ts';
 import type { Runs } from './runs.ts';
 
 /** Of what hops. A Worker and an object whose formats differ refuse each other during a deploy. */
-const FORMAT = 1;
+const FORMAT = 2;
 
 interface Address {
   readonly format: number;

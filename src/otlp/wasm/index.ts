@@ -58,7 +58,7 @@ export class Runs {
     return stop - shift;
   }
 
-  /** Gives at most a window of bytes as one LZ4 block, which lasts until the next call of any method. */
+  /** Compresses at most a window of bytes. The result lasts until the next call of any method. */
   compress(bytes: Uint8Array): Uint8Array {
     this.memory.set(bytes, INPUT);
     this.windowEnd = 0;

@@ -65,3 +65,9 @@ export const ZIGZAG = 7;
 export const FIXED32 = 8;
 export const FIXED64 = 9;
 export const DOUBLE = 10;
+
+/** The first byte of a compressed sequence, as `../lz.ts` describes it. */
+export const LZ_SHORT = 0x80;
+export const LZ_MOVES = 0x40;
+export const LZ_MAX_LITERALS = 0x3f;
+export const LZ_SHORT_COPY = 4;

@@ -8,7 +8,7 @@ import { output } from './output';
 import { isClean, valueEnd, valueStart } from './scan';
 import { byteAt } from './text';
 
-export { compressBlock } from './lz4';
+export { compressBlock } from './lz';
 
 /** Of the last run: how many records it had, and where their protobuf ends if it was JSON. */
 export let records = 0;

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { bodyOf, data } from '../../test/bench/data.ts';
 import { seeded } from '../../test/support/arbitrary.ts';
-import { pack, packedBound, unpack } from './lz4.ts';
+import { pack, packedBound, unpack } from './lz.ts';
 import { runs } from './wasm/index.ts';
 import { WINDOW_BYTES } from './wasm/layout.ts';
 import { Writer } from './writer.ts';
@@ -44,8 +44,23 @@ test('any bytes come back, packed with WebAssembly or without', () => {
   fc.assert(fc.property(anyBytes, expectRoundTrip), seeded(150));
 });
 
+test('so do records that differ from the one before in a few places', () => {
+  const changes = fc.array(fc.tuple(fc.nat(400), fc.nat(40)), { maxLength: 8 });
+  const records = fc
+    .tuple(fc.integer({ min: 1, max: 400 }), fc.array(changes, { maxLength: 12 }))
+    .map(([size, all]) => {
+      const record = noise(size, size);
+      const changed = all.map((some, n) => {
+        for (const [at, count] of some) noise(count, 1000 * n + at).copy(record, at % size);
+        return Buffer.from(record);
+      });
+      return Buffer.concat(changed);
+    });
+  fc.assert(fc.property(records, expectRoundTrip), seeded(1000));
+});
+
 test('so do those of every length near a bound of the format, or the end of a window', () => {
-  for (const base of [0, 255, WINDOW_BYTES - 20])
+  for (const base of [0, 40, 110, 240, 300, WINDOW_BYTES - 20])
     for (let n = base; n < base + 40; n++) for (const bytes of [Buffer.alloc(n), noise(n, n)]) expectRoundTrip(bytes);
 });
 
@@ -55,9 +70,14 @@ test.for(['logs', 'traces'])('ordinary %s take less than half of their size', (s
 });
 
 test('stored bytes keep their meaning', () => {
-  const block = [0x2f, 97, 98, 2, 0, 1, 0x50, 99, 100, 101, 102, 103];
-  const text = Buffer.from(unpack(Uint8Array.of(block.length, 0, 0, 0, ...block), 27)).toString();
-  expect(text).toBe(`${'ab'.repeat(11)}cdefg`);
+  const sequences = [
+    [0x42, 20, 2, 0, ...Buffer.from('ab')],
+    [0x01, 3, ...Buffer.from('c')],
+    [0x91, 7, 0, ...Buffer.from('d')],
+    [0x02, 0, ...Buffer.from('ef')],
+  ];
+  const text = ['ab'.repeat(11), 'cbcb', 'dabcbc', 'ef'].join('');
+  expect(Buffer.from(unpack(Uint8Array.from(sequences.flat()), text.length)).toString()).toBe(text);
 });
 
 test('bytes that are cut short or changed give an error or a result of the right length, and never hang', () => {
