@@ -11,6 +11,7 @@ import { KEY_WORDS } from '../../src/otlp/points/key-table.ts';
 import { ObservationReader } from '../../src/otlp/points/observations.ts';
 import { Packer, Unpacker } from '../../src/otlp/points/packing.ts';
 import type { Value } from '../../src/otlp/points/value.ts';
+import { keepShapes } from '../../src/otlp/shapes.ts';
 import { type Sender, Senders } from './senders.ts';
 import { KINDS, packMetric, packOrigin, unpackMetric, unpackOrigin, unpackValue } from './series.ts';
 import { type Series, SeriesTable } from './table.ts';
@@ -146,6 +147,8 @@ class Entries {
     this.full(this.packer.out.finish());
   }
 }
+
+keepShapes(new Entries(0, () => {}));
 
 export class Journal {
   private rows: number[] = [];

@@ -1,7 +1,8 @@
 /** Adds a summary to an object's series and senders, and notes every change in its journal. */
 import { Histogram } from '../../src/otlp/points/histogram.ts';
-import { renumber } from '../../src/otlp/points/observations.ts';
+import { ObservationReader, renumber } from '../../src/otlp/points/observations.ts';
 import type { Value } from '../../src/otlp/points/value.ts';
+import { withScratch } from '../../src/otlp/scratch.ts';
 import { type Journal, MAX_RUN_BYTES, type State } from './journal.ts';
 import type { SummaryReader } from './summary.ts';
 import type { Series } from './table.ts';
@@ -81,9 +82,12 @@ export function merge(
     if (!summary.value && grid.has(number, layouts[summary.family])) continue;
     numbers[summary.sample] = add(number < 0 ? undefined : all.values[number])?.number ?? -1;
   }
-  renumber(summary.observations, numbers, MAX_RUN_BYTES, (run) => {
-    journal.observed(run);
-    grid.observe(run);
+  withScratch((out) => {
+    for (const reader = new ObservationReader(summary.observations); !reader.done; ) {
+      const run = renumber(reader, numbers, MAX_RUN_BYTES, out);
+      journal.observed(run);
+      grid.observe(run);
+    }
   });
   return merged;
 }

@@ -6,6 +6,7 @@ import type { Histogram } from '../../src/otlp/points/histogram.ts';
 import { Sum } from '../../src/otlp/points/numbers.ts';
 import type { Value } from '../../src/otlp/points/value.ts';
 import { type Field, fieldNumber, type MessageType, Metric as MetricMessage } from '../../src/otlp/schema.ts';
+import { keepShapes } from '../../src/otlp/shapes.ts';
 import { FIXED64, VARINT } from '../../src/otlp/wire.ts';
 import { Writer } from '../../src/otlp/writer.ts';
 import type { Kind, Metric, Origin } from './series.ts';
@@ -34,11 +35,12 @@ interface Form {
 }
 
 const countOf = (value: Value): Value => new Sum(BigInt((value as Histogram).count));
+const itself = (value: Value): Value => value;
 
 function formsOf({ head, countHead, kind, monotonic }: Metric): Form[] {
   const forms: Form[] = [
     { head: countHead, kind: 'sum', monotonic: true, of: countOf },
-    { head, kind, monotonic, of: (value) => value },
+    { head, kind, monotonic, of: itself },
   ];
   return forms.filter((form) => form.head.length > 0);
 }
@@ -51,6 +53,15 @@ function grouped<Key>(points: readonly Point[], keyOf: (point: Point) => Key): M
     else groups.set(keyOf(point), [point]);
   }
   return groups;
+}
+
+/** `attributes` is the number of their field. */
+function writePoint(out: Writer, { series, value, start, time }: Point, of: Form['of'], attributes: number): void {
+  const mark = out.begin(DATA.points, series.attributes.length + 32);
+  out.tag(POINT.start, FIXED64).fixed64(nanoseconds(start)).tag(POINT.time, FIXED64).fixed64(nanoseconds(time));
+  of(value).write(out);
+  writeSet(out, attributes, series.attributes);
+  out.end(mark);
 }
 
 class Output {
@@ -71,12 +82,7 @@ class Output {
       const metricMark = out.begin(METRICS);
       const dataMark = out.raw(head).begin(data.number);
       do {
-        const { series, value, start, time } = points[next++];
-        const mark = out.begin(DATA.points, series.attributes.length + 32);
-        out.tag(POINT.start, FIXED64).fixed64(nanoseconds(start)).tag(POINT.time, FIXED64).fixed64(nanoseconds(time));
-        of(value).write(out);
-        writeSet(out, attributes, series.attributes);
-        out.end(mark);
+        writePoint(out, points[next++], of, attributes);
         this.count++;
       } while (next < points.length && out.length < FULL_BYTES);
       if (kind !== 'gauge') out.tag(DATA.temporality, VARINT).varint(this.temporality);
@@ -109,6 +115,8 @@ class Output {
     return this.payloads;
   }
 }
+
+keepShapes(new Output(DELTA), new Sum(0n));
 
 /** The points of each series keep their order. */
 export function payloadsOf(points: readonly Point[], cumulative: boolean): Payload[] {

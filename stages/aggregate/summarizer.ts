@@ -39,7 +39,7 @@ export class Summarizer {
     this.call = call;
     try {
       fill();
-      return this.writers.flatMap((writer, shard) => (writer?.samples.values.length ? [writer.finish(shard)] : []));
+      return this.writers.flatMap((writer, shard) => (writer?.samples.size ? [writer.finish(shard)] : []));
     } finally {
       if (this.bytes > KEPT_BYTES) this.writers = [];
       for (const writer of this.writers) writer?.clear();

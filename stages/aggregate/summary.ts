@@ -95,7 +95,7 @@ export class SummaryWriter {
 
   observe(sample: number, value: number, weight: number): void {
     writeObservation(this.observations, sample, value, weight);
-    this.addUpPast(FEW * this.samples.values.length + SLACK);
+    this.addUpPast(FEW * this.samples.size + SLACK);
   }
 
   private addUpPast(most: number): void {
@@ -128,15 +128,15 @@ export class SummaryWriter {
   }
 
   finish(partition: number): Summary {
-    const { values, keys } = this.samples;
-    this.addUpPast(FEW * values.length);
+    const { size, values, keys } = this.samples;
+    this.addUpPast(FEW * size);
     const packer = this.packer.reset();
     packer.number(FORMAT).number(partition).number(this.bytes).number(this.families.length);
     for (const family of this.families) packFamily(packer, family);
-    packer.bytes(new Uint8Array(keys.buffer, 0, 4 * KEY_WORDS * values.length));
+    packer.bytes(new Uint8Array(keys.buffer, 0, 4 * KEY_WORDS * size));
     for (const column of [this.rows, this.attributes, this.observations]) packer.bytes(column.finish());
     for (let i = 0; i < values.length; i++) if (values[i]) packValued(packer.number(i), values[i] as Valued);
-    return { partition, records: this.records, bytes: packer.number(values.length).out.finish().slice() };
+    return { partition, records: this.records, bytes: packer.number(size).out.finish().slice() };
   }
 
   clear(): void {

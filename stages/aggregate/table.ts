@@ -87,7 +87,7 @@ export class SeriesTable {
   private slab: Uint8Array = NO_BYTES;
 
   get size(): number {
-    return this.all.values.length;
+    return this.all.size;
   }
 
   /** A metric that it does not know has no overflow series either, so a full table cannot take one. */
@@ -127,7 +127,10 @@ export class SeriesTable {
   /** Every series, with all that it has been given. */
   whole(): readonly Series[] {
     const { values } = this.all;
-    this.grid.drain((number, histogram) => values[number].pending?.add(histogram));
+    for (const { number, pending } of values) {
+      const observed = this.grid.take(number);
+      if (observed) pending?.add(observed);
+    }
     return values;
   }
 

@@ -1,24 +1,32 @@
 /**
  * Numbered histograms with explicit bounds, as the rows of one array. Thousands of series do not fit the processor's
  * cache. The way through an object to its buckets then waits for memory eight times, one after another; the way to a row
- * waits twice, and in a short loop those waits overlap.
+ * waits twice, and in a short loop those waits overlap. Observations queue until there are several for each row, so
+ * most find their row in the cache.
  */
+import { Writer } from '../writer.ts';
 import { type Bounds, bucketOf, Histogram } from './histogram.ts';
-import { ObservationReader } from './observations.ts';
+import { OBSERVATION_BYTES, ObservationReader } from './observations.ts';
+import { zeros } from './packing.ts';
 
 /** A row is these three, and then the buckets. */
 const [SUM, MIN, MAX, BUCKETS] = [0, 1, 2, 3];
 
+/** Observations that may queue, for each row. */
+const QUEUED = 8;
+
 export class Grid {
   private cells = new Float64Array(0);
   private length = 0;
+  private rowCount = 0;
+  private readonly queue = new Writer(0);
   /** For each histogram's number, two: the place of its bounds in `layouts`, or zero if it has no row; where that starts. */
   private rows = new Int32Array(0);
   private readonly layouts: (Bounds | undefined)[] = [undefined];
 
   /** About what a row takes. */
   static rowBytes({ values }: Bounds): number {
-    return 48 + 9 * values.length;
+    return 48 + 9 * values.length + QUEUED * OBSERVATION_BYTES;
   }
 
   /** A number above zero that stands for these bounds in this grid. */
@@ -34,6 +42,7 @@ export class Grid {
   /** Adds an empty row. */
   open(number: number, layout: number): void {
     const at = this.length;
+    this.rowCount++;
     this.length += BUCKETS + (this.layouts[layout] as Bounds).values.length + 1;
     if (this.length > this.cells.length) this.cells = moved(this.cells, new Float64Array(this.length + (at >> 2)));
     if (2 * number >= this.rows.length) this.rows = moved(this.rows, new Int32Array(2 * (number + 1 + (number >> 2))));
@@ -44,6 +53,19 @@ export class Grid {
 
   /** Each of the observations must have a row. */
   observe(run: Uint8Array): void {
+    if (this.queue.length + run.length <= QUEUED * OBSERVATION_BYTES * this.rowCount) this.queue.raw(run);
+    else {
+      this.addQueued();
+      this.add(run);
+    }
+  }
+
+  private addQueued(): void {
+    this.add(this.queue.finish());
+    this.queue.length = 0;
+  }
+
+  private add(run: Uint8Array): void {
     const { cells, rows, layouts } = this;
     for (const one = new ObservationReader(run); one.next(); ) {
       const { number, value, weight } = one;
@@ -55,18 +77,18 @@ export class Grid {
     }
   }
 
-  /** Gives what each row holds, and empties it. */
-  drain(visit: (number: number, histogram: Histogram) => void): void {
+  /** Gives what a histogram's row holds, if it has one, and empties it. */
+  take(number: number): Histogram | undefined {
     const { cells, rows } = this;
-    for (let number = 0; 2 * number < rows.length; number++) {
-      const bounds = this.layouts[rows[2 * number]];
-      if (!bounds) continue;
-      const at = rows[2 * number + 1];
-      const counts: number[] = [];
-      for (let i = 0; i <= bounds.values.length; i++) counts.push(cells[at + BUCKETS + i]);
-      visit(number, Histogram.of(bounds, counts, cells[at + SUM], cells[at + MIN], cells[at + MAX]));
-      this.empty(at, at + BUCKETS + counts.length);
-    }
+    const bounds = 2 * number < rows.length ? this.layouts[rows[2 * number]] : undefined;
+    if (!bounds) return undefined;
+    if (this.queue.length > 0) this.addQueued();
+    const at = rows[2 * number + 1];
+    const counts = zeros(bounds.values.length + 1);
+    for (let i = 0; i < counts.length; i++) counts[i] = cells[at + BUCKETS + i];
+    const histogram = Histogram.of(bounds, counts, cells[at + SUM], cells[at + MIN], cells[at + MAX]);
+    this.empty(at, at + BUCKETS + counts.length);
+    return histogram;
   }
 
   private empty(at: number, end: number): void {

@@ -7,6 +7,8 @@ export const KEY_WORDS = 4;
 const LEAST_CAPACITY = 16;
 
 export class KeyTable<V> {
+  size = 0;
+  /** It ends with the last that is defined. */
   values: V[] = [];
   /** The key of each value, one after another. */
   keys = new Int32Array(KEY_WORDS * LEAST_CAPACITY);
@@ -42,11 +44,13 @@ export class KeyTable<V> {
 
   /** Gives the value's number. One that has this key already keeps its number, and is no longer found. */
   add(key: Int32Array, value: V): number {
-    const at = KEY_WORDS * this.values.length;
+    const number = this.size;
+    const at = KEY_WORDS * number;
     if (at === this.keys.length) this.grow();
     for (let i = 0; i < KEY_WORDS; i++) this.keys[at + i] = key[i];
-    this.slots[this.slotOf(key, 0)] = this.values.push(value);
-    return this.values.length - 1;
+    this.slots[this.slotOf(key, 0)] = ++this.size;
+    if (value !== undefined) this.values[number] = value;
+    return number;
   }
 
   keyOf(number: number): Int32Array {
@@ -55,7 +59,8 @@ export class KeyTable<V> {
 
   /** Keeps its capacity. */
   clear(): void {
-    if (this.values.length > 0) this.slots.fill(0);
+    if (this.size > 0) this.slots.fill(0);
+    this.size = 0;
     this.values = [];
   }
 
@@ -93,6 +98,6 @@ export class KeyTable<V> {
     keys.set(this.keys);
     this.keys = keys;
     this.slots = new Int32Array(2 * this.slots.length);
-    for (let i = 0; i < this.values.length; i++) this.slots[this.slotOf(keys, KEY_WORDS * i)] = i + 1;
+    for (let i = 0; i < this.size; i++) this.slots[this.slotOf(keys, KEY_WORDS * i)] = i + 1;
   }
 }

@@ -6,7 +6,6 @@
  * number is one higher, and its weight follows. They are stored, so this changes only together with the rows' format.
  */
 
-import { withScratch } from '../scratch.ts';
 import { keepShapes } from '../shapes.ts';
 import { viewOf } from '../view.ts';
 import type { Writer } from '../writer.ts';
@@ -55,23 +54,19 @@ export class ObservationReader {
 }
 
 /**
- * Gives a run with other numbers, which are listed by the old ones, and without those whose new one is negative. It comes
- * in pieces of about `maxBytes`, each of which serves until the next.
+ * Gives the reader's next observations, about `maxBytes` of them, with other numbers. Those are listed by the old ones, and
+ * an observation whose new one is negative is left out.
  */
 export function renumber(
-  run: Uint8Array,
+  one: ObservationReader,
   numbers: readonly number[],
   maxBytes: number,
-  visit: (piece: Uint8Array) => void,
-): void {
-  withScratch((out) => {
-    for (const one = new ObservationReader(run); !one.done; ) {
-      out.length = 0;
-      while (out.length < maxBytes && one.next())
-        if (numbers[one.number] >= 0) writeObservation(out, numbers[one.number], one.value, one.weight);
-      visit(out.finish());
-    }
-  });
+  out: Writer,
+): Uint8Array {
+  out.length = 0;
+  while (out.length < maxBytes && one.next())
+    if (numbers[one.number] >= 0) writeObservation(out, numbers[one.number], one.value, one.weight);
+  return out.finish();
 }
 
 keepShapes(new ObservationReader(new Uint8Array(0)));
