@@ -83,9 +83,11 @@ export function gaugesOf(holdings: readonly Holding[], topology: Topology | unde
   return gauges;
 }
 
-function lineageIn(topology: Topology | undefined, { id }: Labelled): string | undefined {
+function stageIn(topology: Topology | undefined, { id }: Labelled): { lineage: string; grouping?: string } | undefined {
   for (const stream of topology?.streams ?? [])
-    for (const node of stream.nodes) if (node.id === id && node.role === 'stage') return lineageOf(stream, node);
+    for (const node of stream.nodes)
+      if (node.id === id && node.role === 'stage')
+        return { lineage: lineageOf(stream, node), grouping: node.traits.grouping };
   return undefined;
 }
 
@@ -101,10 +103,14 @@ function fateOf(
   const own = next.streams.flatMap(({ nodes }) => nodes).find((each) => each.id === id);
   if (own && !rulesOf(own))
     return 'it no longer has a buffer, so they are delivered, and new data does not wait for them';
-  const [before, after] = [lineageIn(current, node), lineageIn(next, node)];
-  return before && after && crossed(before, after)
-    ? 'a stage has moved across it, so they go through the stages of the version that they came under'
-    : undefined;
+  const [before, after] = [stageIn(current, node), stageIn(next, node)];
+  if (!before || !after) return undefined;
+  const fates: string[] = [];
+  if (crossed(before.lineage, after.lineage))
+    fates.push('a stage has moved across it, so they go through the stages of the version that they came under');
+  if (before.grouping && after.grouping && before.grouping !== after.grouping)
+    fates.push(`they came under "${before.grouping}", so groups that are under way may be kept only in part`);
+  return fates.join('; ') || undefined;
 }
 
 export function leftBehind(

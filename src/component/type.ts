@@ -28,6 +28,8 @@ export interface Traits {
   readonly reorders?: string;
   /** It may keep only a part of a trace. Says when and what to do, in words that follow the node's name. */
   readonly breaksTraces?: string;
+  /** The settings that bring a group's records together, as `name: value`. A push that changes them is warned of. */
+  readonly grouping?: string;
   /** It tells a client to slow down, so it must have only that client's data. Names the setting. */
   readonly refuses?: string;
   /** It checks the client's data before it goes on. */

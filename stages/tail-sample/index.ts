@@ -31,7 +31,10 @@ export default storingStage({
   spec,
   signals: ['logs', 'traces'],
   writes: ['name'],
-  traits: () => ({ reorders: 'it holds some records back while others pass' }),
+  traits: ({ by, shards }) => ({
+    reorders: 'it holds some records back while others pass',
+    grouping: `by: ${by}, shards: ${shards}`,
+  }),
   rules: ({ max_bytes, max_age }) => ({ max_bytes, max_age }),
 
   placement: ({ shards }) => ({

@@ -9,8 +9,8 @@ import { logs, traces } from '../support/telemetry.ts';
 test('sessions that come through two isolates are kept whole over a kill', async ({ onTestFinished }) => {
   const backend = await startBackend();
   const spec = { by: 'session', rate: 0.25, keep: [{ name: 'errors', when: 'is_error' }] };
-  const stream = (wait) => ({
-    stages: [{ name: 'tail', type: 'tail_sample', spec: { ...spec, wait } }],
+  const stream = (wait, changes = {}) => ({
+    stages: [{ name: 'tail', type: 'tail_sample', spec: { ...spec, wait, ...changes } }],
     sinks: [{ name: 'out', type: 'otlp', spec: { url: backend.url } }],
   });
   const rig = await startRig(stream('1h'));
@@ -34,8 +34,19 @@ test('sessions that come through two isolates are kept whole over a kill', async
   const failed = failing.flatMap((session) => [...whole(session, 'errors'), [`error ${session}`, 'errors']]);
   await expect.poll(marks, PATIENTLY).toEqual(Object.fromEntries(failed));
 
+  async function push(...given) {
+    const answer = await rig.admin('/topology', { method: 'PUT', body: topologyText(stream(...given)) });
+    return (await answer.json()).problems.map(({ message }) => message).filter((message) => message.includes('holds'));
+  }
+  await expect.poll(async () => (await (await rig.admin('/stored')).json()).stored[0]?.records, PATIENTLY).toBe(120);
+  const splits = (settings) => [
+    `main/tail holds 120 records; they came under "${settings}", so groups that are under way may be kept only in part`,
+  ];
+  expect(await push('1h', { shards: 3 })).toEqual(splits('by: session, shards: 2'));
+  expect(await push('1h')).toEqual(splits('by: session, shards: 3'));
+
   // The others wait for an hour, until a push shortens that.
-  expect((await rig.admin('/topology', { method: 'PUT', body: topologyText(stream('1ms')) })).status).toBe(200);
+  expect(await push('1ms')).toEqual([]);
   const chosen = sessions.filter((session) => !failing.includes(session) && placeOfSession(session) < spec.rate);
   expect(chosen.length).toBeGreaterThan(0);
   const sampled = chosen.flatMap((session) => whole(session, 'c'));
