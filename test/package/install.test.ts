@@ -1,7 +1,7 @@
 /** Installs Weir as a user does, from a tarball and from a git URL, and goes from an empty folder to a deploy. */
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
@@ -50,7 +50,6 @@ beforeAll(async () => {
     '-m',
     'Test',
   );
-  symlinkSync(fromPackage('node_modules'), join(repository, 'node_modules'), 'junction');
 });
 
 afterAll(() => rmSync(scratch, { recursive: true }));
