@@ -5,7 +5,7 @@ import type { Failure, Outcome } from '../../component/outcome.ts';
 import type { Tenant } from '../../component/tenant.ts';
 import { Payload } from '../../otlp/payload.ts';
 import type { Signal } from '../../otlp/schema.ts';
-import { withScratch } from '../../otlp/scratch.ts';
+import { concat } from '../../otlp/writer.ts';
 import type { Watching } from '../../pipeline/watch/watches.ts';
 import type { TopologyFile } from '../../topology/file.ts';
 import { chunkReader } from '../../util/read-stream.ts';
@@ -131,7 +131,7 @@ const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
 /** The body is a line of JSON, then the bytes of every payload. */
-export function pack(manifest: Manifest, events: readonly Event[], heldBytes = 0): Request {
+export function pack(manifest: Manifest, events: readonly Event[], heldBytes = 0): RequestInit {
   const parts = Payload.bytesOf(events.flat());
   let next = 0;
   const contents = events.map(
@@ -146,13 +146,7 @@ export function pack(manifest: Manifest, events: readonly Event[], heldBytes = 0
   const common = [account, timeLeft, isolateId(), heldBytes] as const;
   const arrival: Arrival = tenant ? [...common, tenant.id] : common;
   const headers = { [LENGTH_HEADER]: String(length), [ARRIVAL_HEADER]: JSON.stringify(arrival) };
-  if (length >= STREAM_FROM) return new Request(URLS.run, { method: 'POST', headers, body: streamOf(parts) });
-  return withScratch((out) => {
-    out.reserve(length);
-    for (const part of parts) out.raw(part);
-    // A request copies its body when it is made. `fetch` may do so only once the object's writes are stored.
-    return new Request(URLS.run, { method: 'POST', headers, body: out.finish() });
-  });
+  return { method: 'POST', headers, body: length < STREAM_FROM ? concat(parts) : streamOf(parts) };
 }
 
 function streamOf(parts: Uint8Array[]): ReadableStream<Uint8Array> {

@@ -29,11 +29,11 @@ function sending(script, { withdraw = never, ...placement } = {}) {
     get(name, options) {
       let used = false;
       return {
-        async fetch(request) {
+        async fetch(url, init) {
           expect(used).toBe(false);
           used = true;
-          if (request === URLS.withdraw) return withdraw();
-          const { manifest } = await unpack(request, Number(request.headers.get(LENGTH_HEADER)));
+          if (url === URLS.withdraw) return withdraw();
+          const { manifest } = await unpack(new Request(url, init), Number(init.headers[LENGTH_HEADER]));
           envelopes.push({ name, options, ...manifest });
           return (script.shift() ?? delivered)();
         },

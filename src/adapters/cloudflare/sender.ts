@@ -20,6 +20,7 @@ import {
   pack,
   readLines,
   UNKNOWN_TOPOLOGY,
+  URLS,
   WIDTH_HEADER,
 } from './frames.ts';
 import { type Departure, PendingHop } from './pending-hop.ts';
@@ -175,6 +176,8 @@ export class Sender {
     const { node, tenant, watches } = this.target;
     const manifest = { trip: id, digest, topology, node, tenant, watching: watches?.watching, width, calls: frames };
     const events = calls.map(({ event }) => event);
-    return this.namespace.get(object, this.options()).fetch(pack(manifest, events, calls[0].delivery.heldBytes));
+    return this.namespace
+      .get(object, this.options())
+      .fetch(URLS.run, pack(manifest, events, calls[0].delivery.heldBytes));
   }
 }

@@ -17,7 +17,7 @@ export interface ObjectNamespace {
   idFromName(name: string): ObjectId;
   idFromString(text: string): ObjectId;
   /** A stub is dead once its object has reset, so none is ever kept. */
-  get(id: ObjectId, options?: StubOptions): { fetch(request: string | Request, init?: RequestInit): Promise<Response> };
+  get(id: ObjectId, options?: StubOptions): { fetch(url: string, init?: RequestInit): Promise<Response> };
 }
 
 export interface ObjectState {
