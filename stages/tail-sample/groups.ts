@@ -32,7 +32,7 @@ export interface Arrival {
 export class Groups {
   readonly log: Log;
   readonly known: Knowledge;
-  private readonly outlines: Outlines;
+  readonly outlines: Outlines;
   /** Oldest first. The facts that apply to them are not forgotten. */
   readonly arrivals = new Set<Arrival>();
 
@@ -144,13 +144,6 @@ export class Groups {
     }
     const due = oldest.stored + policy.wait + DECIDE_SLACK_MS;
     return this.known.ripe.size > 0 ? Math.min(due, now + RELEASE_SLACK_MS) : due;
-  }
-
-  /** Gives up some memory, and says how many facts that cost. Gives nothing when there is no more to give up. */
-  shed(): number | undefined {
-    if (this.outlines.bytes === 0) return this.known.shed();
-    this.outlines.clear();
-    return 0;
   }
 
   /** Decides the runs that need not wait, or that find no room in `space` bytes. Holds the others, and gives their weight. */

@@ -445,6 +445,15 @@ describe('storage', () => {
       expect([weir.labels(), reads()]).toEqual([['failed', 'unlikely', 'likely'], 1]);
     });
 
+    test('is read once others have come to need the memory', async () => {
+      const { weir, reads } = await waiting();
+      const pool = weir.memory.part('tail_sample', 0);
+      pool.take(pool.limit / 2, Number.POSITIVE_INFINITY);
+      await send(weir, spanIn('later', { trace: unlikely }));
+      await pass(DECIDED);
+      expect([weir.labels(), reads()]).toEqual([['likely'], 1]);
+    });
+
     test('is read where memory is scarce', async () => {
       const { weir, reads } = await waiting(withoutOutlines);
       await pass(DECIDED);

@@ -9,8 +9,9 @@ import type { Policy } from './policy.ts';
 /** What all `tail_sample` stages in one isolate hold together. */
 const POOL_BYTES = 32 * MIB;
 
-/** While they hold less than this part of it, they also keep what only saves time. */
+/** Outlines are made while they hold less than the first part of it, and given up past the second. */
 const PLENTIFUL = 1 / 4;
+const SCARCE = 1 / 2;
 
 /** A partition keeps this much even without a lease. So little is not worth a timer, which keeps its object active. */
 const FLOOR_BYTES = MIB / 4;
@@ -84,9 +85,12 @@ export class Partition {
 
   /** Leases the memory of the groups, or as much as there is. Gives the number of facts that had to be forgotten. */
   private fit(groups: Groups): number {
+    const { pool, share } = this;
+    // Other partitions cannot take them away, so they go well before any has to forget.
+    if (!share.hold(groups.memoryBytes) || pool.used > SCARCE * pool.limit) groups.outlines.clear();
     let forgotten = 0;
-    while (!this.share.hold(groups.memoryBytes) && groups.memoryBytes > FLOOR_BYTES) {
-      const facts = groups.shed();
+    while (!share.hold(groups.memoryBytes) && groups.memoryBytes > FLOOR_BYTES) {
+      const facts = groups.known.shed();
       if (facts === undefined) break;
       forgotten += facts;
     }
