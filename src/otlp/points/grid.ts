@@ -4,7 +4,6 @@
  * waits twice, and in a short loop those waits overlap. Observations queue until there are several for each row, so
  * most find their row in the cache.
  */
-import { Writer } from '../writer.ts';
 import { type Bounds, bucketOf, Histogram } from './histogram.ts';
 import { OBSERVATION_BYTES, ObservationReader } from './observations.ts';
 import { zeros } from './packing.ts';
@@ -19,7 +18,8 @@ export class Grid {
   private cells = new Float64Array(0);
   private length = 0;
   private rowCount = 0;
-  private readonly queue = new Writer(0);
+  private queue = new Uint8Array(0);
+  private queued = 0;
   /** For each histogram's number, two: the place of its bounds in `layouts`, or zero if it has no row; where that starts. */
   private rows = new Int32Array(0);
   private readonly layouts: (Bounds | undefined)[] = [undefined];
@@ -53,16 +53,20 @@ export class Grid {
 
   /** Each of the observations must have a row. */
   observe(run: Uint8Array): void {
-    if (this.queue.length + run.length <= QUEUED * OBSERVATION_BYTES * this.rowCount) this.queue.raw(run);
-    else {
-      this.addQueued();
-      this.add(run);
+    if (this.queued + run.length <= this.queue.length) {
+      this.queue.set(run, this.queued);
+      this.queued += run.length;
+      return;
     }
+    this.addQueued();
+    this.add(run);
+    const capacity = QUEUED * OBSERVATION_BYTES * this.rowCount;
+    if (capacity > this.queue.length) this.queue = new Uint8Array(capacity);
   }
 
   private addQueued(): void {
-    this.add(this.queue.finish());
-    this.queue.length = 0;
+    this.add(this.queue.subarray(0, this.queued));
+    this.queued = 0;
   }
 
   private add(run: Uint8Array): void {
@@ -82,7 +86,7 @@ export class Grid {
     const { cells, rows } = this;
     const bounds = 2 * number < rows.length ? this.layouts[rows[2 * number]] : undefined;
     if (!bounds) return undefined;
-    if (this.queue.length > 0) this.addQueued();
+    if (this.queued > 0) this.addQueued();
     const at = rows[2 * number + 1];
     const counts = zeros(bounds.values.length + 1);
     for (let i = 0; i < counts.length; i++) counts[i] = cells[at + BUCKETS + i];
