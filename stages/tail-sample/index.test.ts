@@ -17,6 +17,7 @@ import {
   traceId,
 } from '../../test/support/tail-sampling.ts';
 import { gauge, logs, metrics, traces } from '../../test/support/telemetry.ts';
+import { following, told } from '../../test/support/watching.ts';
 import { pagesIn, readPage } from './pages.ts';
 
 useFakeClock();
@@ -443,6 +444,14 @@ describe('storage', () => {
       await send(weir, spanIn('failed', { trace: unlikely, error: true }));
       await pass(DECIDED);
       expect([weir.labels(), reads()]).toEqual([['failed', 'unlikely', 'likely'], 1]);
+    });
+
+    test('is read while somebody follows what is dropped', async () => {
+      const weir = await start({ shards: 1, wait: '1s' });
+      const seen = following(weir, 'true');
+      await send(weir, spanIn('unlikely', { trace: unlikely }));
+      await pass(2001);
+      expect([seen().samples.map(told).at(-1), weir.complaints]).toEqual(['main/tail dropped sampled_out', []]);
     });
 
     test('is read once others have come to need the memory', async () => {
