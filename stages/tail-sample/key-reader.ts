@@ -3,6 +3,7 @@
 import { AttributeFinder } from '../../src/otlp/attribute-finder.ts';
 import type { Cursor } from '../../src/otlp/cursor.ts';
 import { Draft } from '../../src/otlp/edit/draft.ts';
+import { sameBytes } from '../../src/otlp/edit/keys.ts';
 import { Hash128 } from '../../src/otlp/hash.ts';
 import { NO_RECORDS, type Payload } from '../../src/otlp/payload.ts';
 import type { Container } from '../../src/otlp/record-index.ts';
@@ -73,8 +74,7 @@ class Sessions {
   private readonly ofResource = new Int32Array(2);
   private resource: Container | undefined;
   /** The id that was hashed last, because neighbours are nearly always in one session. */
-  private readonly last = new Uint8Array(REMEMBERED_BYTES);
-  private lastLength = 0;
+  private last: Uint8Array | undefined;
   private digest: Int32Array = new Int32Array(8);
 
   /** The key, until the next call. */
@@ -101,19 +101,12 @@ class Sessions {
 
   private write(id: Uint8Array, start: number, end: number, into: Keys): boolean {
     if (start === end) return false;
-    if (!this.isLast(id, start, end)) {
+    if (!this.last || !sameBytes(this.last, id, start, end)) {
       this.digest = this.sha.of(id, start, end);
-      this.lastLength = end - start;
-      for (let i = 0; i < Math.min(end - start, REMEMBERED_BYTES); i++) this.last[i] = id[start + i];
+      this.last = end - start <= REMEMBERED_BYTES ? new Uint8Array(id.subarray(start, end)) : undefined;
     }
     into[0] = this.digest[6];
     into[1] = this.digest[7];
-    return true;
-  }
-
-  private isLast(id: Uint8Array, start: number, end: number): boolean {
-    if (end - start !== this.lastLength || end - start > REMEMBERED_BYTES) return false;
-    for (let i = 0; i < end - start; i++) if (this.last[i] !== id[start + i]) return false;
     return true;
   }
 }
