@@ -109,7 +109,7 @@ function fateOf(
   if (crossed(before.lineage, after.lineage))
     fates.push('a stage has moved across it, so they go through the stages of the version that they came under');
   if (before.grouping && after.grouping && before.grouping !== after.grouping)
-    fates.push(`they came under "${before.grouping}", so groups that are under way may be kept only in part`);
+    fates.push(`"${before.grouping}" becomes "${after.grouping}", so groups under way may be kept only in part`);
   return fates.join('; ') || undefined;
 }
 

@@ -39,11 +39,11 @@ test('sessions that come through two isolates are kept whole over a kill', async
     return (await answer.json()).problems.map(({ message }) => message).filter((message) => message.includes('holds'));
   }
   await expect.poll(async () => (await (await rig.admin('/stored')).json()).stored[0]?.records, PATIENTLY).toBe(120);
-  const splits = (settings) => [
-    `main/tail holds 120 records; they came under "${settings}", so groups that are under way may be kept only in part`,
+  const splits = (from, to) => [
+    `main/tail holds 120 records; "by: session, shards: ${from}" becomes "by: session, shards: ${to}", so groups under way may be kept only in part`,
   ];
-  expect(await push('1h', { shards: 3 })).toEqual(splits('by: session, shards: 2'));
-  expect(await push('1h')).toEqual(splits('by: session, shards: 3'));
+  expect(await push('1h', { shards: 3 })).toEqual(splits(2, 3));
+  expect(await push('1h')).toEqual(splits(3, 2));
 
   // The others wait for an hour, until a push shortens that.
   expect(await push('1ms')).toEqual([]);
